@@ -1,5 +1,6 @@
 PYTHON ?= python3
 INSTALL = -m pip install --quiet --constraint constraints.txt
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 .PHONY: serve test lint model examples
 
@@ -13,6 +14,7 @@ lint: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	PYTHONPATH=serve:train .venv/bin/lint-imports --no-cache
 
 CMAPSS_DIR ?= data/cmapss
 model: .venv/installed
@@ -27,8 +29,11 @@ examples: .venv/installed
 	.venv-serve/bin/python $(INSTALL) --editable .
 	touch $@
 
+# On Linux the default index has only torch's CUDA build, with 2.5 GiB of libraries that nothing here uses.
+# Where PyTorch's own index cannot be reached, the second install takes that build all the same.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	-.venv/bin/python $(INSTALL) --no-deps --retries 1 --timeout 15 --index-url $(TORCH_INDEX) torch
 	.venv/bin/python $(INSTALL) --editable '.[train,dev]'
 	touch $@
 

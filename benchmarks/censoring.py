@@ -12,10 +12,10 @@ import polars as pl
 
 from benchmarks import report
 from wearline import Predictor
-from wearline_train import cmapss
 from wearline_train.cli import main as train
-from wearline_train.evaluate import score
-from wearline_train.fleet import Fleet
+from wearline_train.data import cmapss
+from wearline_train.data.fleet import Fleet
+from wearline_train.evaluate.held_out import score
 
 
 def half_cut_short(fleet: Fleet, cut: str) -> pl.DataFrame:
@@ -63,7 +63,7 @@ def main() -> None:
                     raise SystemExit(f"{name}: the fit failed")
             scored = score(Predictor(model), test.assets)
             assert scored is not None
-            f = scored.figures
+            f = scored.metrics
             report.progress(f"{name}: RMSE {f.rmse:.2f}")
             rows.append([name, str(f.windows), f"{f.rmse:.2f}", f"{f.nasa_score:,.0f}", f"{f.coverage:.1%}"])
     report.table(

@@ -11,7 +11,7 @@ import polars as pl
 from benchmarks.report import progress
 from wearline import Prediction, Predictor, Refused
 from wearline.arrays import Floats
-from wearline_train import cmapss
+from wearline_train.data import cmapss
 
 CHANNELS = [channel.name for channel in cmapss.LAYOUT.channels]
 

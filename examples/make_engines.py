@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from wearline import Predictor
-from wearline.simulate import sample_fleet, simulate_life
+from wearline.model.simulate import sample_fleet, simulate_life
 
 if __name__ == "__main__":
     spec, folder = Predictor().spec, Path(__file__).parent

@@ -8,9 +8,9 @@ import pytest
 
 from wearline import Prediction
 from wearline.cli import main as wearline
-from wearline_train import cmapss
-from wearline_train.evaluate import evaluate
-from wearline_train.maintenance import compare_policies
+from wearline_train.data import cmapss
+from wearline_train.evaluate.held_out import evaluate
+from wearline_train.evaluate.maintenance import compare_policies
 
 DKAMFORMER = {"FD001": 10.68, "FD002": 10.70, "FD003": 10.52, "FD004": 12.89}
 
@@ -31,7 +31,7 @@ def evaluation(predictor, engines):
 
 
 def test_accuracy_on_the_test_engines(evaluation):
-    whole, short = evaluation.whole.figures, evaluation.short.figures
+    whole, short = evaluation.whole.metrics, evaluation.short.metrics
     assert (whole.windows, short.windows, evaluation.trained_on) == (707, 707, 0)
     assert whole.rmse <= 9.2
     assert all(evaluation.whole.by_subset[name].rmse < rmse for name, rmse in DKAMFORMER.items())
@@ -65,12 +65,12 @@ def test_no_critical_engine_is_healthy_at_any_short_length(predictor, engines):
 
 
 def test_out_of_fold_targets(predictor, evaluation):
-    held_out = evaluation.held_out
+    held_out = evaluation.out_of_fold
     assert held_out.assets == 709
     for figures in (held_out.whole, held_out.by_length[30]):
         assert all(0.87 <= share <= 0.95 for share in figures.coverage_by_state[1:])
     assert min(record.first_critical for record in held_out.records) >= 25
-    perfect, by_risk, *_ = compare_policies(held_out.records, predictor.spec.horizon, 5, 10)
+    perfect, by_risk, *_ = compare_policies(held_out.records, predictor.spec.bins, 5, 10)
     assert by_risk.cost <= 1.05 * perfect.cost
 
 
@@ -92,17 +92,17 @@ def worn(engines, subset):
 
 def test_undoing_the_top_drivers_raises_the_rul_more_than_undoing_others(predictor, engines):
     """The drift is undone here by another method: later readings are replaced with early ones."""
-    rng, names, wins = np.random.default_rng(0), predictor.guard.sensor_names, []
+    rng, names, wins = np.random.default_rng(0), predictor.cleaner.sensor_names, []
     for engine in worn(engines, "FD001") + worn(engines, "FD003"):
         top = [driver.channel for driver in predictor.predict(engine.readings, explain=True).drivers[:3]]
         others = rng.choice([name for name in names if name not in top], 3, replace=False)
         windows = [engine.readings.copy(), engine.readings.copy()]
         for window, undone in zip(windows, (top, others), strict=True):
-            columns = predictor.guard.scaler.sensors[[names.index(name) for name in undone]]
+            columns = predictor.cleaner.scaler.sensors[[names.index(name) for name in undone]]
             window[:, columns] = window[rng.integers(30, size=len(window))][:, columns]
         # The guard would leave out channels that disagree so, which is another experiment.
         inputs = {"readings": np.array(windows), "cycle": np.float32([np.nan] * 2)}
-        ruls = predictor.model.session.run(["rul_distribution"], inputs)[0] @ predictor.summary.middle
+        ruls = predictor.model.session.run(["rul_distribution"], inputs)[0] @ predictor.spec.bins.middles
         wins.append(ruls[0] > ruls[1])
     assert np.mean(wins) >= 0.9
 

@@ -20,7 +20,7 @@ from benchmarks.machine import claim_cores
 from benchmarks.peers.contenders import Contender, contenders
 from benchmarks.peers.wrk import Run, replay, write_requests
 from benchmarks.servers import Server, started
-from wearline.modelfile import shipped_model
+from wearline.model.file import shipped_model
 
 WINDOWS = 500  # different requests in a case
 # mosec is fastest when a batch takes all 16 connections. A longer wait than its least, 1 ms, gains nothing.

@@ -12,7 +12,7 @@ from benchmarks.engines import Sample
 from benchmarks.machine import ROOT
 from benchmarks.report import progress
 from benchmarks.servers import HOST, WEARLINE
-from wearline.modelfile import shipped_model
+from wearline.model.file import shipped_model
 
 REQUIREMENTS = Path(__file__).parent / "requirements"
 

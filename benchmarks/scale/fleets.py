@@ -16,7 +16,7 @@ from benchmarks.bodies import Post
 from benchmarks.engines import engines
 from benchmarks.machine import environment, memory, pinned
 from benchmarks.servers import wearline
-from wearline.modelfile import shipped_model
+from wearline.model.file import shipped_model
 
 MOST_RATIO = 3
 

@@ -6,7 +6,7 @@ import os
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 from wearline.errors import BadInput, BadModel, Refused, WearlineError
-from wearline.prediction import Prediction
-from wearline.predictor import Predictor
+from wearline.scoring.prediction import Prediction
+from wearline.scoring.predictor import Predictor
 
 __all__ = ["BadInput", "BadModel", "Prediction", "Predictor", "Refused", "WearlineError"]

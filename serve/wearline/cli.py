@@ -11,8 +11,8 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from wearline.errors import WearlineError
-from wearline.predictor import Predictor
-from wearline.summary import DEFAULT_CRITICAL_THRESHOLD
+from wearline.scoring.distribution import DEFAULT_CRITICAL_THRESHOLD
+from wearline.scoring.predictor import Predictor
 from wearline.window import make_options
 
 
@@ -25,9 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     serve.set_defaults(run=_serve)
     serve.add_argument("--host", help="default 127.0.0.1")
     serve.add_argument("--port", type=int, help="default 8000")
-    serve.add_argument(
-        "--allow-anonymous", action="store_true", default=None, help="serve others with no key"
-    )
+    serve.add_argument("--allow-anonymous", action="store_const", const=True, help="serve others with no key")
 
     score = commands.add_parser("score", help="score every asset in a file, the most urgent first")
     score.set_defaults(run=_score)
@@ -42,13 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     score.add_argument("--cycle-column", metavar="NAME")
 
     for command in (serve, score):
-        command.add_argument(
-            "--model",
-            type=Path,
-            metavar="FILE",
-            default=os.environ.get("WEARLINE_MODEL") or None,
-            help="default: the shipped model",
-        )
+        model = os.environ.get("WEARLINE_MODEL") or None
+        command.add_argument("--model", type=Path, metavar="FILE", default=model, help="default: the shipped")
         command.add_argument(
             "--critical-threshold",
             type=float,
@@ -67,7 +60,7 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     command: Callable[[argparse.Namespace], int] = args.run
     try:
         # numpy's matrices here are small: more threads only spin, and make sums depend on the core count.
-        with threadpool_limits(1, "blas"):
+        with threadpool_limits(1):
             return command(args)
     except WearlineError as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
@@ -80,8 +73,8 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
 
 
 def _serve(args: argparse.Namespace) -> int:
-    from wearline.service.server import serve
-    from wearline.service.settings import load_settings
+    from wearline.http.server import serve
+    from wearline.http.settings import load_settings
 
     settings = load_settings(host=args.host, port=args.port, allow_anonymous=args.allow_anonymous)
     serve(Predictor(args.model, critical_threshold=args.critical_threshold), settings)
@@ -89,19 +82,19 @@ def _serve(args: argparse.Namespace) -> int:
 
 
 def _score(args: argparse.Namespace) -> int:
-    from wearline import score
+    from wearline.scoring import output, ranking
 
     predictor = Predictor(args.model, critical_threshold=args.critical_threshold)
     options = make_options(
         {k: getattr(args, k) for k in ("asset_id", "confidence", "horizon", "explain", "trend")}
     )
-    outcomes = score.score_files(predictor, args.files, options, args.asset_column, args.cycle_column)
+    outcomes = ranking.score_files(predictor, args.files, options, args.asset_column, args.cycle_column)
     if args.format == "json":
-        print(score.as_json(outcomes))
+        print(output.as_json(outcomes).decode())
     elif args.format == "csv":
-        print(score.as_csv(outcomes, options))
+        print(output.as_csv(outcomes, options), end="")
     else:
-        print(score.as_table(outcomes, options, predictor.spec.horizon.healthy))
+        print(output.as_table(outcomes, options, predictor.spec.bins.healthy))
     if failed := sum(isinstance(outcome, WearlineError) for outcome in outcomes):
         print(f"wearline: {failed} of {len(outcomes)} assets could not be scored.", file=sys.stderr)
     return 1 if failed else 0

@@ -3,6 +3,7 @@
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 
 class Problem(Struct, omit_defaults=True):
@@ -42,10 +43,7 @@ class WearlineError(Exception):
 
     def copy(self) -> Self:
         """A fresh one to raise, which shares no traceback with this."""
-        problem = self.problem
-        return type(self)(
-            problem.code, problem.message, field=problem.field, row=problem.row, channel=problem.channel
-        )
+        return type(self)(**asdict(self.problem))
 
     def about(self, asset_id: str | None) -> Self:
         """Name the asset, and let go of the frames that hold its readings."""
@@ -98,3 +96,8 @@ class Overloaded(WearlineError):
 def shorten(name: str) -> str:
     """Quote a user's name for a message, cut so that an error never carries much of the input."""
     return repr(name if len(name) <= 40 else name[:40] + "...")
+
+
+def printable(text: str) -> str:
+    """Control characters in a user's text would act on the terminal."""
+    return text if text.isprintable() else ascii(text)

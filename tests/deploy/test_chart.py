@@ -13,7 +13,7 @@ import yaml
 from tests.deploy.chart import CHART, MONITORED, RULES, render
 from tests.deploy.programs import run
 from tests.serving import running
-from wearline.service.settings import Settings
+from wearline.http.settings import Settings
 
 EVERYTHING = {
     "serviceMonitor": {"enabled": True, "labels": {"release": "stack"}},

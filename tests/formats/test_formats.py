@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from wearline import Predictor
-from wearline.modelfile import FORMAT
-from wearline_train.heldout import unpack
+from wearline.model.file import FORMAT
+from wearline_train.evaluate.out_of_fold import unpack
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -21,44 +21,33 @@ def main(argv: Sequence[str] | None = None) -> int:
     compare = commands.add_parser("compare-losses", help="cross-validate every loss on the same folds")
 
     for command in (fit, evaluate, compare):
-        command.add_argument(
-            "data", nargs="+", type=Path, metavar="DATA", help="files or folders, or NASA's zip"
-        )
-        command.add_argument(
-            "--asset-column", metavar="NAME", help="default: a usual name, or a file an asset"
-        )
-        command.add_argument("--cycle-column", metavar="NAME", help="the cycle number or the timestamp")
-        failures = command.add_mutually_exclusive_group()
-        failures.add_argument("--failed-column", metavar="NAME", help="marks the last row of a failed asset")
-        failures.add_argument("--all-failed", action="store_true", help="every asset ran to failure")
-    for command in (fit, compare):
-        command.add_argument("--period", metavar="TIME", help="with timestamps, one cycle: 10min, 8h, 1d")
-        command.add_argument(
-            "--setting", action="append", default=[], metavar="NAME", help="an operating setting"
-        )
-        command.add_argument(
-            "--ignore", action="append", default=[], metavar="NAME", help="a column to leave out"
-        )
-        command.add_argument(
-            "--critical", type=int, default=50, metavar="N", help="critical at this RUL or less"
-        )
-        command.add_argument("--healthy", type=int, default=125, metavar="N", help="healthy above this RUL")
-        command.add_argument("--seed", type=_seed, default=0, metavar="N")
-        command.add_argument("--steps", type=_steps, metavar="N", help="of training, for each member")
-        command.add_argument("--device", default="cpu")
-    fit.add_argument("--out", type=Path, required=True, metavar="FILE")
-    fit.add_argument("--gamma", type=float, default=2.0, help="of the focal loss; 0 is cross-entropy")
-    fit.add_argument("--poly", type=_numbers, default=(), metavar="E1,E2", help="PolyLoss coefficients")
-    fit.add_argument("--class-weights", type=_weights, default="balanced", metavar="balanced|none|A,B,C")
-    evaluate.add_argument("--model", type=Path, metavar="FILE", help="default: the shipped model")
-    evaluate.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page with charts")
-    evaluate.add_argument(
-        "--cost-ratio", type=float, default=5, metavar="N", help="a failure, in replacements"
-    )
-    evaluate.add_argument("--lead-time", type=int, metavar="N", help="cycles from order to replacement")
-    compare.add_argument(
-        "--results", type=Path, default=Path("losses.json"), metavar="FILE", help="to resume from"
-    )
+        add = command.add_argument
+        add("data", nargs="+", type=Path, metavar="DATA", help="files or folders, or NASA's zip")
+        add("--asset-column", metavar="NAME", help="default: a usual name, or a file an asset")
+        add("--cycle-column", metavar="NAME", help="the cycle number or the timestamp")
+        add = command.add_mutually_exclusive_group().add_argument
+        add("--failed-column", metavar="NAME", help="marks the last row of a failed asset")
+        add("--all-failed", action="store_true", help="every asset ran to failure")
+    for add in (fit.add_argument, compare.add_argument):
+        add("--period", metavar="TIME", help="with timestamps, one cycle: 10min, 8h, 1d")
+        add("--setting", action="append", default=[], metavar="NAME", help="an operating setting")
+        add("--ignore", action="append", default=[], metavar="NAME", help="a column to leave out")
+        add("--critical", type=int, default=50, metavar="N", help="critical at this RUL or less")
+        add("--healthy", type=int, default=125, metavar="N", help="healthy above this RUL")
+        add("--seed", type=_whole_number(0, 2**32 - 1), default=0, metavar="N")
+        add("--steps", type=_whole_number(20, 10**9), metavar="N", help="of training, for each member")
+        add("--device", default="cpu")
+    add = fit.add_argument
+    add("--out", type=Path, required=True, metavar="FILE")
+    add("--gamma", type=float, default=2.0, help="of the focal loss; 0 is cross-entropy")
+    add("--poly", type=_numbers, default=(), metavar="E1,E2", help="PolyLoss coefficients")
+    add("--class-weights", type=_weights, default="balanced", metavar="balanced|none|A,B,C")
+    add = evaluate.add_argument
+    add("--model", type=Path, metavar="FILE", help="default: the shipped model")
+    add("--report", type=Path, metavar="FILE.html", help="also write a page with charts")
+    add("--cost-ratio", type=float, default=5, metavar="N", help="a failure, in replacements")
+    add("--lead-time", type=int, metavar="N", help="cycles from order to replacement")
+    compare.add_argument("--results", type=Path, default="losses.json", metavar="FILE", help="to resume from")
     return run(parser, argv)
 
 
@@ -90,13 +79,10 @@ def _weights(text: str) -> str | tuple[float, ...]:
     return _numbers(text)
 
 
-def _seed(text: str) -> int:
-    if not (text.isdecimal() and int(text) < 2**32):
-        raise argparse.ArgumentTypeError("expected a whole number from 0 to 4294967295")
-    return int(text)
+def _whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"expected a whole number from {least} to {most}")
+        return int(text)
 
-
-def _steps(text: str) -> int:
-    if not (text.isdecimal() and int(text) >= 20):
-        raise argparse.ArgumentTypeError("expected a whole number, 20 or more")
-    return int(text)
+    return parse

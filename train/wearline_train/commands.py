@@ -4,19 +4,23 @@ import os
 import re
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from wearline.errors import BadInput, WearlineError
-from wearline.predictor import Predictor
-from wearline_train import compare, sources, wording
-from wearline_train.download import download as fetch
-from wearline_train.evaluate import evaluate as judge
-from wearline_train.export import write_atomically
-from wearline_train.fit import Recipe, fit_model
-from wearline_train.fleet import Fleet
-from wearline_train.heldout import unpack
-from wearline_train.prepare import Prepared, prepare
-from wearline_train.tables import SOURCE, Reading
+from wearline.scoring.predictor import Predictor
+from wearline_train.data import sources
+from wearline_train.data.download import download as fetch
+from wearline_train.data.fleet import Fleet
+from wearline_train.data.tables import SOURCE, Reading
+from wearline_train.evaluate import losses
+from wearline_train.evaluate.held_out import evaluate as judge
+from wearline_train.evaluate.out_of_fold import unpack
+from wearline_train.fit import fit_model
+from wearline_train.learn.ensemble import Recipe
+from wearline_train.learn.export import write_atomically
+from wearline_train.prepare.lives import Prepared, prepare
+from wearline_train.report import sections
 
 
 def download(args: Namespace) -> Sequence[WearlineError]:
@@ -29,9 +33,9 @@ def fit(args: Namespace) -> Sequence[WearlineError]:
     # The name goes into URLs and metric labels.
     fleet, prepared = _prepared(args, re.sub(r"[^A-Za-z0-9_.-]+", "-", args.out.stem))
     recipe = Recipe(args.gamma, args.poly, args.class_weights, args.seed, args.steps, args.device)
-    content, held_out = fit_model(fleet, prepared, recipe)
+    content, out_of_fold = fit_model(fleet, prepared, recipe)
     write_atomically(args.out, content)
-    print(wording.cross_validated(prepared.spec, held_out))
+    print(sections.cross_validated(prepared.profile, out_of_fold))
     print(f"Wrote {args.out} ({len(content) / 1e6:.2f} MB)")
     return fleet.unread
 
@@ -41,48 +45,47 @@ def evaluate(args: Namespace) -> Sequence[WearlineError]:
         _require_writable(args.report, ".html")
     predictor = Predictor(args.model)
     spec = predictor.spec
-    lead = spec.horizon.critical // 5 if args.lead_time is None else args.lead_time
-    maintenance = wording.maintenance(unpack(predictor.model), spec.horizon, args.cost_ratio, lead)
-    reading = Reading(args.asset_column, args.cycle_column, args.failed_column, args.all_failed)
-    fleet = sources.evaluation_fleet(spec, args.data, reading)
+    lead = spec.bins.critical // 5 if args.lead_time is None else args.lead_time
+    maintenance = sections.maintenance(unpack(predictor.model), spec.bins, args.cost_ratio, lead)
+    fleet = sources.evaluation_fleet(spec, args.data, _reading(args))
     _list_unread(fleet)
     evaluation = judge(predictor, fleet)
     print(f"Model {spec.name}, version {predictor.id.version}. Unit of RUL: {spec.rul_unit}.")
     if fleet.source == SOURCE and not fleet.failed_column:
         print("Every asset is taken to have failed at its last row. If not, give --failed-column.")
-    tested, validated = wording.tested(spec, evaluation), wording.cross_validated(spec, evaluation.held_out)
-    faults = wording.fault_section(evaluation.faults, evaluation.faults_held_out)
+    tested, validated = (
+        sections.tested(spec, evaluation),
+        sections.cross_validated(spec, evaluation.out_of_fold),
+    )
+    faults = sections.fault_section(evaluation.faults, evaluation.faults_held_out)
     print("", *tested, validated, faults, *maintenance, sep="\n")
     if args.report:
-        from wearline_train.report import render  # loads matplotlib
+        from wearline_train.report.page import render  # loads matplotlib
 
-        write_atomically(
-            args.report, render(predictor, evaluation, maintenance, tested, validated, faults).encode()
-        )
+        page = render(predictor, evaluation, maintenance, tested, validated, faults)
+        write_atomically(args.report, page.encode())
         print(f"Wrote {args.report}")
     return fleet.unread
 
 
 def compare_losses(args: Namespace) -> Sequence[WearlineError]:
     fleet, prepared = _prepared(args, "fleet")
-    print(compare.compare_losses(prepared, args.results, args.seed, args.steps, args.device))
+    print(
+        sections.compared(losses.compare_losses(prepared, args.results, args.seed, args.steps, args.device))
+    )
     return fleet.unread
 
 
+def _reading(args: Namespace) -> Reading:
+    return Reading(args.asset_column, args.cycle_column, args.failed_column, args.all_failed)
+
+
 def _prepared(args: Namespace, name: str) -> tuple[Fleet, Prepared]:
-    reading = Reading(
-        args.asset_column,
-        args.cycle_column,
-        args.failed_column,
-        args.all_failed,
-        args.period,
-        tuple(args.setting),
-        tuple(args.ignore),
-    )
+    reading = replace(_reading(args), period=args.period, settings=(*args.setting,), ignore=(*args.ignore,))
     fleet = sources.training_fleet(name, args.data, reading)
     _list_unread(fleet)
     prepared = prepare(fleet, args.critical, args.healthy)
-    print(wording.understood(fleet, prepared), flush=True)
+    print(sections.understood(fleet, prepared), flush=True)
     return fleet, prepared
 
 

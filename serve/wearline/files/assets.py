@@ -15,8 +15,9 @@ from wearline.files.cells import as_text, read_numbers, read_seconds
 from wearline.files.columns import Columns, match_table
 from wearline.files.table import Table
 from wearline.limits import MAX_ID
-from wearline.spec import Layout, Spec
-from wearline.window import FLOAT32_MAX, Options, Window, check_size, finish_window, in_order, make_window
+from wearline.model.spec import Layout, Spec
+from wearline.model.validation import FLOAT32_MAX, finish_window, make_window
+from wearline.window import Options, Window, check_size, in_order
 
 SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "average", "mean"}  # as a spreadsheet adds them
 

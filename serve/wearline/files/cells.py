@@ -9,22 +9,8 @@ from wearline.arrays import Floats, Mask
 from wearline.errors import BadInput, shorten
 from wearline.files.table import Table
 
-BLANKS = [
-    "",
-    "-",
-    "--",
-    "?",
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "nan",
-    "null",
-    "none",
-    "\\n",
-    "\N{EN DASH}",
-    "\N{EM DASH}",
-]
+DASHES = ["-", "--", "\N{EN DASH}", "\N{EM DASH}"]
+BLANKS = ["", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", *DASHES]
 # Numbers that can only be read with this decimal mark. `1,234` and `1.234` could be either.
 _CERTAIN = r"^[-+]?((\d*D(\d{1,2}|\d{4,})|(0?|\d{4,})D\d+)([eE][-+]?\d+)?|\d{1,3}(T\d{3})+(D\d+|T\d{3}))$"
 DECIMAL_MARKS = {

@@ -6,35 +6,14 @@ from dataclasses import dataclass
 
 from wearline.errors import BadInput, shorten
 from wearline.files.table import Table
-from wearline.spec import Layout, fold_name
+from wearline.model.spec import Layout, fold_name
 
 # Usual spellings, folded, the likeliest first.
-ASSET_NAMES = [
-    noun + suffix
-    for noun in (
-        "asset",
-        "unit",
-        "engine",
-        "machine",
-        "equipment",
-        "device",
-        "pump",
-        "cell",
-        "battery",
-        "serial",
-    )
-    for suffix in ("id", "", "nr", "no", "number", "num", "name")
-] + ["esn", "id"]
-CYCLE_NAMES = [
-    "cycle",
-    "cycles",
-    "timecycles",
-    "timeincycles",
-    "cycleindex",
-    "cyclenumber",
-    "cycleno",
-    "cyclenr",
-]
+NOUNS = ("asset", "unit", "engine", "machine", "equipment", "device", "pump", "cell", "battery", "serial")
+SUFFIXES = ("id", "", "nr", "no", "number", "num", "name")
+ASSET_NAMES = [*(noun + suffix for noun in NOUNS for suffix in SUFFIXES), "esn", "id"]
+CYCLE_NAMES = ["cycle", "cycles", "timecycles", "timeincycles"]
+CYCLE_NAMES += ["cycle" + suffix for suffix in ("index", "number", "no", "nr")]
 TIME_NAMES = ["timestamp", "datetime", "date", "time", "day"]
 
 

@@ -3,20 +3,22 @@
 import csv
 import gzip
 import io
+import math
 import re
 import zlib
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+import charset_normalizer
 import fastexcel
 import polars as pl
-from bs4 import UnicodeDammit
 
 from wearline.errors import BadInput, TooLarge
 from wearline.limits import MAX_CELLS
 
 HEAD_ROWS = 60  # in which the header is looked for
+ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 MOST_COLUMNS = 5_000
 MOST_LINE = 2**18  # bytes of a line that are looked at for the dialect
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
@@ -95,10 +97,12 @@ def parse_text(content: bytes | bytearray, source: str, *, limited: bool = False
 
 
 def _as_utf8(content: bytes | bytearray, source: str) -> bytes:
-    text = UnicodeDammit(bytes(content), user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
+    # The library ranks encodings by how much the result looks like prose, which rows of digits never do.
+    fitting = charset_normalizer.from_bytes(content, threshold=math.inf, cp_isolation=ENCODINGS)
+    text = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    if text is None or "\0" in str(text):
         raise BadInput("unreadable_file", f"{source} is not text, or has NUL bytes in it. Save it as CSV.")
-    return text.encode()
+    return str(text).encode()
 
 
 def _separator(lines: list[str], source: str) -> str:

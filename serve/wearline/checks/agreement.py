@@ -1,0 +1,108 @@
+"""Checking each sensor against what the others imply. Arrays are [row, sensor], scaled, NaN where missing."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from wearline.arrays import Floats, Mask
+from wearline.checks.faults import Fault, Findings
+from wearline.checks.stack import Stack
+from wearline.checks.wear import WearIndex
+from wearline.model.spec import SensorLimits
+
+FEWEST_TO_COMPARE = 5  # with fewer sensors, there is no telling which one disagrees
+MOST_PATTERNS = 6  # of missing sensors in a window that get compared: each needs a matrix inverse
+BIASED = 6.0  # standard deviations of a mean over the newest rows
+# A sensor is compared with the others only if they leave less than this share of its variance unexplained.
+UNEXPLAINED = 0.5
+
+
+def misfit_matrix(covariance: Floats) -> Floats:
+    """M such that `(scaled - mean) @ M` is each sensor's distance from what the others imply.
+
+    The distance is in standard deviations, and zero for a sensor about which the others say little.
+    """
+    precision = np.linalg.inv(covariance)
+    own = precision.diagonal()
+    predictable = 1 / own < UNEXPLAINED * covariance.diagonal()
+    matrix: Floats = (precision / np.sqrt(own) * predictable).astype(np.float32)
+    return matrix
+
+
+class Agreement:
+    """A pattern is the bytes of a mask of the sensors that are there."""
+
+    def __init__(self, limits: SensorLimits, wear: WearIndex) -> None:
+        self.mean, self.limit = np.array([limits.mean, limits.misfit], np.float32)
+        self.covariance, self.wear = np.array(limits.covariance), wear
+        self.matrix = lru_cache(maxsize=64)(self._matrix)
+        self.complete = np.ones(len(self.mean), bool).tobytes()
+
+    def mark_inconsistent(self, stack: Stack, found: Findings) -> None:
+        """Mark the readings that the other sensors of their row rule out, the worst first."""
+        for window in stack.having(self._excess(found.scaled - self.mean, self.complete)):
+            own = found[stack.rows(window)]
+            remaining, centred = ~np.isnan(own.scaled), np.nan_to_num(own.scaled - self.mean)
+            # How sensors agree past failure was never seen.
+            waiting = ~self.wear.past_failure(own.scaled) & (remaining.sum(1) >= FEWEST_TO_COMPARE)
+            for _ in range(MOST_PATTERNS):
+                if not waiting.any():
+                    break
+                pattern = remaining[np.flatnonzero(waiting)[-1]].copy()
+                alike = np.flatnonzero(waiting & (remaining == pattern).all(1))
+                excess = self._excess(centred[alike], pattern.tobytes())
+                failed = excess.any(1)
+                remaining[alike[failed], excess[failed].argmax(1)] = False
+                waiting[alike] = failed & (pattern.sum() > FEWEST_TO_COMPARE)
+            own.mark(~remaining, Fault.INCONSISTENT)
+
+    def _excess(self, centred: Floats, pattern: bytes) -> Floats:
+        """Each misfit that is past its limit, else 0. A row with a NaN is all NaN."""
+        misfit: Floats = np.abs(self.matrix(pattern).T @ centred.T).T
+        misfit *= misfit > self.limit
+        return misfit
+
+    def _matrix(self, pattern: bytes) -> Floats:
+        present = np.frombuffer(pattern, bool)
+        among = np.ix_(present, present)
+        matrix = np.zeros(self.covariance.shape, np.float32)
+        matrix[among] = misfit_matrix(self.covariance[among])
+        return matrix
+
+
+class Bias:
+    """Finds a sensor that has lately read healthier than the others allow.
+
+    A bias too small to show in one row shows in a mean. One toward wear is left in: it may be real.
+    """
+
+    def __init__(self, agreement: Agreement, noise: Floats, rows: int) -> None:
+        self.agreement, self.noise, self.rows = agreement, noise, rows
+        self._per_limit = lru_cache(maxsize=64)(self._solve)
+
+    def mark(self, stack: Stack, found: Findings) -> None:
+        centred = found.scaled - self.agreement.mean
+        shares = self._shares(*stack.sum_newest(centred, self.rows), self.agreement.complete)
+        for window in (i for i, most in enumerate(shares.max(1).tolist()) if not most <= 1):
+            own, newest = found[stack.rows(window)], centred[stack.rows(window)][-self.rows :]
+            pattern: Mask = 2 * np.isnan(newest).sum(0) < len(newest)
+            complete = np.nan_to_num(newest[~np.isnan(newest[:, pattern]).any(1)])
+            if pattern.sum() >= FEWEST_TO_COMPARE and not self.agreement.wear.past_failure(own.scaled[-1]):
+                (share,) = self._shares(complete.sum(0)[None], [len(complete)], pattern.tobytes())
+                own.mark_broken((share > 1) & (share == share.max()))
+
+    def _shares(self, sums: Floats, counts: list[int], pattern: bytes) -> Floats:
+        """How far toward its limit each sensor's bias is, from sums [window, sensor] of `counts` rows."""
+        shares: Floats = sums @ self.agreement.matrix(pattern) * self._per_limit(pattern).take(counts, 0)
+        return shares
+
+    def _solve(self, pattern: bytes) -> Floats:
+        # A misfit has variance 1. Noise's part of it averages out over rows, and the asset's own does not.
+        matrix = self.agreement.matrix(pattern)
+        noisy = (matrix * (self.noise @ matrix)).sum(0)
+        rows = np.arange(self.rows + 1).clip(1)[:, None]
+        spread = np.sqrt(np.maximum(1 - noisy, 0.02) + noisy / rows)
+        per_limit: Floats = (-np.sign(self.agreement.wear.slope) / (BIASED * spread * rows)).astype(
+            np.float32
+        )
+        return per_limit

@@ -1,0 +1,44 @@
+"""Turning what a Python caller holds, an array, a list of rows or a data frame, into a window."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from wearline.errors import BadInput
+from wearline.model.spec import Spec
+from wearline.model.validation import make_window
+from wearline.window import Options, Window, check_size
+
+
+def to_window(spec: Spec, data: Any, columns: Sequence[str] | None, options: Options) -> Window:
+    if hasattr(data, "columns"):
+        from wearline.files.assets import frame_window  # loads polars
+
+        return frame_window(spec, data, columns, options)
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        data, columns = from_objects(data, columns, len(spec.layout.channels))
+    try:
+        values = np.asarray(data)
+        if values.dtype.kind not in "fiuO":
+            raise ValueError
+        values = values if values.dtype.kind == "f" else values.astype(np.float64)
+    except (ValueError, TypeError, OverflowError):
+        message = "The window must be rows of equal length that hold numbers, with None or NaN for missing."
+        raise BadInput("invalid_window", message, field="window") from None
+    return make_window(spec, values, columns, options)
+
+
+def from_objects(
+    rows: Sequence[Mapping[str, float | None]], columns: Sequence[str] | None, channels: int
+) -> tuple[list[list[float | None]], list[str]]:
+    """Rows keyed by channel name, as lists and their columns. A key that a row lacks is a missing reading."""
+    if columns is not None:
+        raise BadInput("invalid_field", "Rows that are objects name their own columns.", field="columns")
+    names = list(rows[0])
+    if all(list(row) == names for row in rows):
+        return [list(row.values()) for row in rows], names
+    # One name too many is enough to be refused as unknown or doubled.
+    names = list(dict.fromkeys(name for row in rows for name in row))[: channels + 2]
+    check_size(len(rows) * len(names))
+    return [list(map(row.get, names)) for row in rows], names

@@ -1,0 +1,187 @@
+"""From a request's JSON to windows.
+
+simdjson reads the usual request. msgspec reads every other, and finds the cause of each error. Both hand
+the same parts to the same validation.
+"""
+
+import re
+import threading
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import simdjson
+from msgspec import Raw, Struct, field
+
+from wearline.arrays import Floats
+from wearline.errors import BadInput, TooLarge, WearlineError
+from wearline.files.in_memory import from_objects
+from wearline.limits import MAX_ID, MAX_ITEMS
+from wearline.model.spec import Spec
+from wearline.model.validation import make_window
+from wearline.window import Options, Window, check_size, invalid_field
+
+T = TypeVar("T")
+NULL = Raw(b"null")
+Parts = tuple[Floats, list[str] | None, Options]  # a request's numbers, columns and other fields
+MOST_AT_ONCE = 2**21  # bytes that simdjson is given, since it needs up to 12 times as many
+MOST_COLUMNS_BYTES = 2**18
+
+
+class Request(Options, kw_only=True):
+    window: Raw
+    columns: Raw = field(default_factory=Raw)
+
+
+class Batch(Struct, forbid_unknown_fields=True):
+    items: Raw
+
+
+class _Named(Struct):
+    asset_id: str | None = None
+
+
+_request = msgspec.json.Decoder(Request)
+_rows = msgspec.json.Decoder(list[list[float | None] | dict[str, float | None]])
+_parsers = threading.local()
+
+
+def decode(decoder: msgspec.json.Decoder[T], content: bytes | bytearray | Raw) -> T:
+    try:
+        return decoder.decode(content)
+    except msgspec.ValidationError as error:
+        raise invalid_field(error) from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        cause = str(error) if isinstance(error, msgspec.DecodeError) else "JSON is malformed: it is not UTF-8"
+        raise WearlineError(
+            "invalid_json", f"{cause}. JSON has no NaN: send null for a missing reading."
+        ) from None
+    except RecursionError:
+        raise WearlineError(
+            "invalid_json", "The JSON is nested too deeply. A window is a list of rows."
+        ) from None
+
+
+def decode_request(spec: Spec, content: bytes | bytearray | Raw) -> Window:
+    return make_window(spec, *(_usual_request(content) or _any_request(spec, content)))
+
+
+def decode_batch(spec: Spec, content: bytes | bytearray) -> Iterator[Window | WearlineError]:
+    """Each item's window or error. Items are parsed as they are taken."""
+    for item in _split(decode(msgspec.json.Decoder(Batch), content).items):
+        try:
+            yield decode_request(spec, item)
+        except WearlineError as error:
+            yield error.about(_asset_id(item))
+
+
+def _split(items: Raw) -> list[Raw]:
+    try:
+        slots = msgspec.structs.astuple(_slots().decode(items))
+    except msgspec.ValidationError:
+        raise BadInput("invalid_field", "items must be a list of requests.", field="items") from None
+    if slots[-1]:
+        raise too_many_items()
+    return [slot for slot in slots if slot]
+
+
+def too_many_items() -> TooLarge:
+    return TooLarge(
+        "batch_too_large", f"A batch has at most {MAX_ITEMS:,} items. Send it in parts.", field="items"
+    )
+
+
+@cache
+def _slots() -> msgspec.json.Decoder[Any]:
+    """Reads one item past the limit and skips the rest, where a list would first build millions of them."""
+    slots = [(f"_{i}", Raw, Raw()) for i in range(MAX_ITEMS + 1)]
+    return msgspec.json.Decoder(msgspec.defstruct("Slots", slots, array_like=True))
+
+
+def _asset_id(item: Raw) -> str | None:
+    try:
+        asset_id = msgspec.json.decode(item, type=_Named).asset_id
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+    return asset_id if asset_id and len(asset_id) <= MAX_ID else None
+
+
+def _columns(raw: Raw) -> list[str]:
+    try:
+        if len(raw) <= MOST_COLUMNS_BYTES:
+            return msgspec.json.decode(raw, type=list[str])
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        pass
+    raise BadInput("invalid_field", "columns must be a list of channel names.", field="columns")
+
+
+def _usual_request(content: bytes | bytearray | Raw) -> Parts | None:
+    """A valid request whose rows are equal lists of numbers, parsed straight into an array. Else None."""
+    if len(content) > MOST_AT_ONCE:
+        return None
+    try:
+        parser = _parsers.parser
+    except AttributeError:
+        parser = _parsers.parser = simdjson.Parser()
+    try:
+        document: Any = parser.parse(content)
+        fields = {name: document[name] for name in document.keys()}  # noqa: SIM118 (it is not a dict)
+        rows = fields.pop("window")
+        values = np.frombuffer(rows.as_buffer(of_type="d"))
+        # The buffer flattens ragged and nested rows without a word, so the shape is checked apart.
+        (width,) = set(map(len, rows))
+        lists = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("["))
+        if len(document) != len(fields) + 1 or lists != 1 + len(rows) + ("columns" in fields):
+            return None
+        columns = msgspec.convert(fields.pop("columns").as_list(), list[str]) if "columns" in fields else None
+        return values.reshape(len(rows), width), columns, msgspec.convert(fields, Options)
+    except (AttributeError, KeyError, TypeError, ValueError, RuntimeError, msgspec.ValidationError):
+        return None
+
+
+def _any_request(spec: Spec, content: bytes | bytearray | Raw) -> Parts:
+    """The window stays bytes until its size has been checked."""
+    request = decode(_request, content)
+    text = bytes(request.window)
+    columns = _columns(request.columns) if request.columns and request.columns != NULL else None
+    request.window = request.columns = NULL  # they would keep the whole body alive
+    check_size(text.count(b",") + 1)
+    return *_any_rows(spec, text, columns), request
+
+
+def _any_rows(spec: Spec, text: bytes, columns: list[str] | None) -> tuple[Floats, list[str] | None]:
+    """Rows with nulls, rows as objects, and the exact cause when the window is neither."""
+    try:
+        rows: list[Any] = _rows.decode(text)
+    except (msgspec.ValidationError, UnicodeDecodeError) as error:
+        raise _invalid_cell(spec, error, columns) from None
+    for number, row in enumerate(rows, 1):
+        if type(row) is not type(rows[0]) or (isinstance(row, list) and len(row) != len(rows[0])):
+            message = f"Row {number} differs from row 1 in length or kind. Send null for a missing reading."
+            raise BadInput("ragged_rows", message, field="window", row=number)
+    if rows and isinstance(rows[0], dict):
+        # A repeated key is lost in decoding, but its colon is not.
+        surplus = text.count(b":") - sum(map(len, rows))
+        if surplus > 0 and surplus > sum(name.count(":") for row in rows for name in row):
+            raise BadInput("doubled_column", "A row names a channel twice. Send each once.", field="window")
+        rows, columns = from_objects(rows, columns, len(spec.layout.channels))
+    return _as_array(rows), columns
+
+
+def _as_array(rows: list[list[float | None]]) -> Floats:
+    width = len(rows[0]) if rows else 0
+    return np.fromiter(chain.from_iterable(rows), np.float64, len(rows) * width).reshape(len(rows), width)
+
+
+def _invalid_cell(spec: Spec, error: Exception, columns: list[str] | None) -> BadInput:
+    cause, _, path = str(error).partition(" - at `$")
+    place = [int(index) for index in re.findall(r"\[(\d+)\]", path)]
+    names = columns or [channel.name for channel in spec.layout.channels]
+    row = place[0] + 1 if place else None
+    channel = names[place[1]][:40] if len(place) > 1 and place[1] < len(names) else None
+    where = "window" + (f", row {row}" if row else "") + (f", {channel}" if channel else "")
+    message = f"{where}: {cause[:100]}. A window is a list of rows, which hold numbers or null."
+    return BadInput("invalid_window", message, field="window", row=row, channel=channel)

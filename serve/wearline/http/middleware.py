@@ -1,0 +1,131 @@
+"""The front of the app: every request's key, body limits, errors and metrics.
+
+The routes that score windows are called from here, because FastAPI's request objects and validation would
+cost more than the prediction.
+"""
+
+import logging
+import traceback
+from collections.abc import Mapping
+from time import perf_counter
+
+import msgspec
+from starlette.routing import compile_path
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from wearline.errors import TooLarge, WearlineError
+from wearline.http.access import Headers
+from wearline.http.scheduler import SMALL_BODY
+from wearline.http.service import JSON, Call, Reply, Scorer, Service
+from wearline.limits import MAX_BODY
+
+EXTRA_HEADERS = {401: (b"www-authenticate", b"Bearer"), 503: (b"retry-after", b"1")}
+
+log = logging.getLogger("wearline")
+
+
+class Middleware:
+    def __init__(self, app: ASGIApp, service: Service, scorers: Mapping[str, Scorer]) -> None:
+        """`scorers` answer POSTs, by the path under which each is declared on the app."""
+        self.app, self.service = app, service
+        self.scorers = [
+            (compile_path(path)[0].fullmatch, path.replace("/versions/{version}", ""), scorer)
+            for path, scorer in scorers.items()
+        ]
+
+    def _find(self, scope: Scope) -> tuple[str, Scorer | None]:
+        """The route's label in metrics, and its scorer."""
+        for matches, label, scorer in self.scorers if scope["method"] == "POST" else ():
+            if match := matches(scope["path"]):
+                scope["path_params"] = match.groupdict()
+                return label, scorer
+        return "other", None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        started, path, headers = perf_counter(), scope["path"], dict(scope["headers"])
+        route, scorer = self._find(scope)
+        try:
+            self.service.access.require_key(path, headers)
+            if scorer is None:
+                return await self._pass_on(scope, receive, send, started)
+            reply = await self._score(scorer, scope, headers, receive)
+        except WearlineError as error:
+            reply = error_reply(error, path)
+        except Exception as error:
+            # The exception's own text is left out, since it may quote readings.
+            where = traceback.format_tb(error.__traceback__)
+            log.error(
+                "request failed",
+                extra={"fields": {"route": route, "error": type(error).__name__, "where": where}},
+            )
+            if scorer is None:
+                return None  # FastAPI has sent its own 500
+            reply = error_reply(
+                WearlineError("internal_error", "This is a fault in Wearline. See its log."), path, 500
+            )
+        length = (b"content-length", b"%d" % len(reply.body))
+        await send(
+            {"type": "http.response.start", "status": reply.status, "headers": (*reply.headers, length)}
+        )
+        await send({"type": "http.response.body", "body": reply.body})
+        self.service.metrics.request(route, reply.status, perf_counter() - started)
+        return None
+
+    async def _score(self, scorer: Scorer, scope: Scope, headers: Headers, receive: Receive) -> Reply:
+        service, scheduler = self.service, self.service.scheduler
+        service.require_open()
+        if headers.get(b"content-encoding", b"identity") != b"identity":
+            return error_reply(
+                WearlineError("compressed_body", "Send the body uncompressed."), scope["path"], 415
+            )
+        # A large body claims its room at once, so that it is not turned away half sent. A small one claims
+        # only what has come, so that clients who announce one and stall take no room from the rest.
+        announced = int(headers.get(b"content-length", 0))
+        held, size = 0, announced if announced > SMALL_BODY else 0
+        body: bytes | bytearray = b""
+        service.scoring += 1
+        try:
+            more = True
+            while more or size > held:
+                if size > MAX_BODY:
+                    raise TooLarge(
+                        "body_too_large", f"A body is at most {MAX_BODY >> 20} MiB. Send it in parts."
+                    )
+                if size > held:
+                    scheduler.reserve(held, size)
+                    held = size
+                if more:
+                    message = await receive()
+                    if message["type"] == "http.disconnect":
+                        return Reply(b"", status=408)
+                    more = message.get("more_body", False)
+                    if not body:
+                        body = bytearray(message["body"]) if more else message["body"]
+                    else:
+                        body += message["body"]
+                    size = max(size, len(body))
+            scheduler.require_room()
+            return await scorer(service, Call(scope["path_params"], scope["query_string"], headers, body))
+        finally:
+            service.scoring -= 1
+            scheduler.reserve(held, 0)
+
+    async def _pass_on(self, scope: Scope, receive: Receive, send: Send, started: float) -> None:
+        async def counted(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                # The route's pattern is the label, and never the path that the caller wrote.
+                route = getattr(scope.get("route"), "path", "other")
+                self.service.metrics.request(route, message["status"], perf_counter() - started)
+            await send(message)
+
+        await self.app(scope, receive, counted)
+
+
+def error_reply(error: WearlineError, path: str, status: int | None = None) -> Reply:
+    """The Open Inference Protocol prescribes its own shape, which holds only text."""
+    status = status or error.status
+    content = {"error": f"{error.problem.code}: {error}"} if path.startswith("/v2") else error.failure()
+    extra = (EXTRA_HEADERS[status],) if status in EXTRA_HEADERS else ()
+    return Reply(msgspec.json.encode(content), JSON + extra, status)

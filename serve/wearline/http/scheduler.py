@@ -1,0 +1,104 @@
+"""When and where windows are scored, and how much work may wait."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from wearline.errors import Overloaded, WearlineError
+from wearline.limits import MAX_BODY
+from wearline.scoring.prediction import Outcome
+from wearline.scoring.predictor import Predictor
+from wearline.window import Window
+
+T = TypeVar("T")
+SMALL_BODY = 2**18  # bytes that the event loop parses and scores itself, in about a millisecond
+SMALL_NUMBERS = 2**15
+MOST_JOBS = 32
+QUIET_TURNS = 2  # of the event loop: a request is read in one, and reaches us in the next
+ENOUGH = 32  # windows, past which sharing a call gains little
+
+
+class Scheduler:
+    """Small requests are scored on the event loop, together with any others that have already arrived.
+
+    Everything else queues for one worker thread, so it delays neither them nor the probes.
+    """
+
+    def __init__(self, predictor: Predictor, max_waiting: int) -> None:
+        self.predictor, self.max_waiting = predictor, max_waiting
+        self._waiting: list[tuple[Window, asyncio.Future[Outcome]]] = []
+        self._worker = ThreadPoolExecutor(1, "wearline-worker")
+        self._jobs = self._last_count = 0
+        # Small and large bodies have a budget each, so a flood of large ones leaves room for the small.
+        self._free = {False: MAX_BODY, True: 2 * MAX_BODY + SMALL_BODY}
+
+    def reserve(self, held: int, wanted: int) -> None:
+        """Change a body's claim on memory from `held` bytes to `wanted`."""
+        self._free[held > SMALL_BODY] += held
+        if wanted > self._free[wanted > SMALL_BODY]:
+            self._free[held > SMALL_BODY] -= held
+            raise _overloaded()
+        self._free[wanted > SMALL_BODY] -= wanted
+
+    def require_room(self) -> None:
+        """Called before a body is parsed, since shedding has to cost less than serving."""
+        if len(self._waiting) >= self.max_waiting:
+            raise _overloaded()
+
+    async def score(self, window: Window) -> Outcome:
+        if window.options.explain or window.options.trend or window.readings.size > SMALL_NUMBERS:
+            return (await self.run(lambda: self.predictor.score([window])))[0]
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._gather, loop, 0, 0)
+        future: asyncio.Future[Outcome] = loop.create_future()
+        self._waiting.append((window, future))
+        return await future
+
+    async def run(self, job: Callable[[], T]) -> T:
+        if self._jobs >= MOST_JOBS:
+            raise _overloaded()
+        self._jobs += 1
+        try:
+            result = await asyncio.get_running_loop().run_in_executor(self._worker, _caught, job)
+        finally:
+            self._jobs -= 1
+        if isinstance(result, WearlineError):
+            raise result.copy()
+        return result
+
+    def _gather(self, loop: asyncio.AbstractEventLoop, seen: int, quiet_turns: int) -> None:
+        """Let the loop turn until nothing more has arrived. It never sleeps, so nobody waits for a timer."""
+        count = len(self._waiting)
+        quiet_turns = quiet_turns + 1 if count == seen else 0
+        # A lone caller is not kept while we look for others.
+        if quiet_turns < QUIET_TURNS and count < ENOUGH and count + self._last_count > 2:
+            loop.call_soon(self._gather, loop, count, quiet_turns)
+        else:
+            self._last_count = count
+            self._score_waiting()
+
+    def _score_waiting(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        try:
+            outcomes = list(self.predictor.stream(window for window, _ in waiting))
+        except Exception as error:
+            for _, future in waiting:
+                future.set_exception(error)
+            return
+        for (_, future), outcome in zip(waiting, outcomes, strict=True):
+            if not future.cancelled():
+                future.set_result(outcome)
+
+
+def _caught(job: Callable[[], T]) -> T | WearlineError:
+    """An error raised through a future forms a cycle with its frames, which would keep the body alive."""
+    try:
+        return job()
+    except WearlineError as error:
+        return error.about(None)
+
+
+def _overloaded() -> Overloaded:
+    return Overloaded("overloaded", "Too much work is waiting. Retry after a second.")

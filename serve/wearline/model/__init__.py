@@ -1,0 +1,1 @@
+"""The model file: its spec, its graph, and the windows that it takes."""

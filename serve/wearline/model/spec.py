@@ -1,0 +1,159 @@
+"""Everything that a model file says about itself, apart from its graph."""
+
+import re
+import unicodedata
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct, field
+
+from wearline.arrays import Floats, Ints
+
+State = Literal["healthy", "degrading", "critical"]
+STATES: tuple[State, ...] = ("healthy", "degrading", "critical")
+HEALTHY, DEGRADING, CRITICAL = range(3)
+
+
+def fold_name(name: str) -> str:
+    """The form in which names are compared: `Sensor 11`, `sensor_11` and `SENSOR11` are one."""
+    return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+class Channel(Struct, frozen=True):
+    """A column of readings. An `unused` one was constant in training: it is accepted and ignored."""
+
+    name: str
+    role: Literal["setting", "sensor", "unused"] = "sensor"
+    aliases: tuple[str, ...] = ()
+    description: str | None = None
+    unit: str | None = None
+
+
+class Layout(Struct, frozen=True, dict=True):
+    """The columns of a fleet's files. With `period_seconds`, the cycle column holds timestamps."""
+
+    channels: tuple[Channel, ...]
+    asset_column: str | None = None
+    cycle_column: str | None = None
+    period_seconds: float | None = None
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each channel's place, by its folded name and aliases."""
+        aliases = {fold_name(alias): i for i, c in enumerate(self.channels) for alias in c.aliases}
+        return aliases | {fold_name(c.name): i for i, c in enumerate(self.channels)}
+
+    def with_role(self, role: str) -> list[int]:
+        """Positions in order of name, so that the order of a file's columns does not change a fit."""
+        return [i for i, channel in sorted(enumerate(self.channels), key=_by_name) if channel.role == role]
+
+
+def _by_name(entry: tuple[int, Channel]) -> list[str]:
+    return [part.zfill(12) for part in re.split(r"(\d+)", fold_name(entry[1].name))]
+
+
+class RulBins(Struct, frozen=True, dict=True):
+    """The thresholds of the states, and the bins of the graph's RUL distribution.
+
+    Bin i holds RULs from `edges[i]` to `edges[i + 1] - 1`. The last bin starts at `healthy + 1` and is open.
+    """
+
+    critical: int
+    healthy: int
+    edges: tuple[int, ...]
+
+    def state_of(self, rul: Ints) -> Ints:
+        states: Ints = (rul <= self.healthy).astype(np.int64) + (rul <= self.critical)
+        return states
+
+    def bin_of(self, rul: Ints) -> Ints:
+        return np.searchsorted(self.edges, rul, "right") - 1
+
+    @cached_property
+    def critical_bins(self) -> int:
+        return self.edges.index(self.critical + 1)
+
+    @cached_property
+    def states(self) -> Floats:
+        """[bin, 3], such that a RUL distribution times it gives healthy, degrading and critical."""
+        return np.eye(3, dtype=np.float32)[self.state_of(np.array(self.edges))]
+
+    @cached_property
+    def middles(self) -> Floats:
+        """Each bin's mean RUL, capped at `healthy`."""
+        return np.append(np.convolve(self.edges, [0.5, 0.5], "valid") - 0.5, self.healthy)
+
+
+class Regime(Struct, frozen=True):
+    """An operating point: its settings, and what each sensor reads there.
+
+    A sensor is expected at `mean + (settings - centre) @ slopes`, give or take `spread`.
+    """
+
+    centre: list[float]
+    tolerance: list[float]
+    mean: list[float]
+    slopes: list[list[float]]
+    spread: list[float]
+    constants: list[float]  # what the unused channels read
+
+
+class SensorLimits(Struct, frozen=True):
+    """What training data showed to be normal. Lists have an entry a sensor, in scaled units."""
+
+    low: list[float]  # with `high`, the range that wear covered
+    high: list[float]
+    spike: list[float]  # furthest from the running median
+    frozen: list[int]  # rows of one value that make a channel frozen
+    rows_repeat: bool  # whether identical rows are natural
+    mean: list[float]
+    covariance: list[list[float]]
+    misfit: list[float]  # furthest from what the other sensors imply, in standard deviations
+    wear_offset: list[float]  # a sensor reads about `wear_offset + wear * wear_slope`
+    wear_slope: list[float]
+    wear_weight: list[float]  # how much the sensor counts toward the measure of wear; the sum is 1
+    recovery: list[tuple[int, float]]  # (rows averaged, the most that wear may fall)
+
+
+class Course(Struct, frozen=True):
+    """How a group of like assets wore out: their mean scaled sensors at even steps from new to failed."""
+
+    life: int
+    levels: list[list[float]]
+
+
+class Profile(Struct, frozen=True, kw_only=True):
+    """What is learnt of a fleet before training.
+
+    `reach` is how many cycles the graph looks back, and `baseline_rows` how many of the oldest rows it
+    compares them with.
+    """
+
+    name: str
+    layout: Layout
+    rul_unit: str
+    bins: RulBins = field(name="horizon")
+    reach: int
+    baseline_rows: int
+    setting_scale: list[float]
+    regimes: list[Regime]
+    limits: SensorLimits
+    courses: list[Course]
+    noise: list[list[float]]  # covariance of the scaled sensors around their course
+
+    @property
+    def short_window(self) -> int:
+        """The length of a typical short window: 30 cycles for lives of 200."""
+        return self.baseline_rows * 3 // 4
+
+
+class Spec(Profile, frozen=True, kw_only=True):
+    """A model's metadata.
+
+    `band_levels` gives, for a confidence, the share of the RUL distribution that it took to reach that
+    coverage on held-out assets: when they were degrading, and when they were critical.
+    """
+
+    band_levels: list[tuple[float, float, float]]
+    provenance: dict[str, Any]

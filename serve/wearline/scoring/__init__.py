@@ -1,0 +1,1 @@
+"""From a window to its prediction, and the reasons for it."""

@@ -1,0 +1,67 @@
+"""Reading the state, the RUL, its band and the chance of failure off one RUL distribution."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from wearline.arrays import Floats, Ints
+from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, RulBins
+
+DEFAULT_CRITICAL_THRESHOLD = 0.5
+NEVER_HEALTHY = 0.05  # P(critical) from which an asset is not called healthy
+# A few rows cannot show a trend, and some worn assets then look new. So each usable row earns this much
+# tolerance for P(critical), and above that the asset is not called healthy.
+TOLERANCE_A_ROW = 4e-5
+
+
+def call_state(healthy: float, degrading: float, critical: float, threshold: float) -> int:
+    """The likeliest state, but for two exceptions on the safe side."""
+    if critical >= threshold or critical >= max(healthy, degrading):
+        return CRITICAL
+    return HEALTHY if healthy > degrading and critical < NEVER_HEALTHY else DEGRADING
+
+
+class Estimator:
+    """Methods take distributions [B, bin]."""
+
+    def __init__(
+        self, bins: RulBins, band_levels: Sequence[tuple[float, float, float]] = ((0.9, 0.9, 0.9),)
+    ) -> None:
+        self.healthy, self.middles, self.last_critical = bins.healthy, bins.middles, bins.critical_bins - 1
+        self.bins, self.edges = bins, np.array(bins.edges)
+        self.lowest = np.minimum(self.edges, bins.healthy)
+        self.highest = np.append(self.edges[1:] - 1, bins.healthy + 1)
+        self.levels, self._tails = np.array(band_levels).T, lru_cache(16)(self._find_tails)
+
+    def lean_safe(self, probabilities: Floats, distribution: Floats, rows: Floats) -> None:
+        """Raise P(critical) to NEVER_HEALTHY where `rows` are too few to dismiss it. Works in place."""
+        critical = probabilities[:, CRITICAL]
+        doubtful = (critical >= TOLERANCE_A_ROW * rows) & (critical < NEVER_HEALTHY)
+        if np.count_nonzero(doubtful):
+            doubtful &= probabilities[:, HEALTHY] > probabilities[:, DEGRADING]
+            # What is moved goes to the longest critical RUL, since nothing suggests a shorter one.
+            moved = (NEVER_HEALTHY + 1e-6 - critical[doubtful, None]) / (1 - critical[doubtful, None])
+            for array, place in ((probabilities, CRITICAL), (distribution, self.last_critical)):
+                array[doubtful] *= 1 - moved
+                array[doubtful, place] += moved[:, 0]
+
+    def estimate(self, distribution: Floats, confidence: Sequence[float]) -> tuple[Floats, Ints, Ints]:
+        """The expected RUL, and the ends of a band that holds it. A high end past `healthy` is open."""
+        expected = np.rint(np.minimum(distribution @ self.middles, self.healthy) * 10) / 10
+        below = np.add.accumulate(distribution[:, :-1], 1)
+        if_degrading, more_if_critical = np.array(list(map(self._tails, confidence)), below.dtype).T
+        tail = (if_degrading + below[:, self.last_critical] * more_if_critical)[:, None]
+        low = np.minimum(self.lowest.take((below < tail).sum(1)), expected.astype(np.int64))
+        high = np.maximum(self.highest.take((below < 1 - tail).sum(1)), np.ceil(expected).astype(np.int64))
+        return expected, low, high
+
+    def _find_tails(self, confidence: float) -> tuple[float, float]:
+        """What a band leaves out at each end when the asset is degrading, and how much more when critical."""
+        degrading, critical = (np.interp(confidence, self.levels[0], level) for level in self.levels[1:])
+        return (1 - degrading) / 2, (degrading - critical) / 2
+
+    def failure_probability(self, distribution: Floats, within: int) -> Floats:
+        share = np.clip((within + 1 - self.edges[:-1]) / np.diff(self.edges), 0, 1)
+        chance: Floats = np.minimum(distribution[..., :-1] @ share, 1)
+        return chance

@@ -1,0 +1,77 @@
+"""What a prediction holds. These types are also the JSON replies and their schemas."""
+
+from msgspec import UNSET, Struct, UnsetType
+
+from wearline.checks.faults import Notice
+from wearline.errors import WearlineError
+from wearline.model.spec import State
+
+
+class Probabilities(Struct):
+    healthy: float
+    degrading: float
+    critical: float
+
+
+class Band(Struct):
+    """The RUL is from `low` to `high` with this confidence. `high` is null past the healthy threshold."""
+
+    low: int
+    high: int | None
+    confidence: float
+
+
+class ModelId(Struct, frozen=True):
+    name: str
+    version: str
+
+
+class Trace(Struct):
+    """A channel's readings with the regime taken out, as drift from its early ones. Null is missing."""
+
+    cycles: list[int]
+    drift: list[float | None]
+    left_out: list[bool]
+
+
+class Driver(Struct):
+    """A channel that moves the prediction.
+
+    `drift` is its change since the window's early rows, in its own unit. `rul_effect` is the RUL less what
+    the RUL would be without that drift, so wear gives a negative one. `trace` comes with `trend`.
+    """
+
+    channel: str
+    description: str | None
+    unit: str | None
+    drift: float
+    rul_effect: float
+    trace: Trace | UnsetType = UNSET
+
+
+class TrendPoint(Struct):
+    """The prediction from the rows up to `cycle`."""
+
+    cycle: int
+    state: State
+    rul: float
+    rul_band: Band
+
+
+class Prediction(Struct):
+    """`rul` is the expected number of cycles left, capped at the model's healthy threshold."""
+
+    asset_id: str | None
+    cycle: int | None
+    state: State
+    probabilities: Probabilities
+    rul: float
+    rul_band: Band
+    warnings: list[Notice]
+    model: ModelId
+    failure_probability: float | UnsetType = UNSET
+    drivers: list[Driver] | UnsetType = UNSET
+    trend: list[TrendPoint] | UnsetType = UNSET
+
+
+Outcome = Prediction | WearlineError

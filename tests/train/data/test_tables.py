@@ -1,0 +1,160 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.conftest import PUMP_OPTIONS
+from tests.serving import running
+from wearline import BadInput, Predictor
+from wearline.cli import main as wearline
+from wearline_train.cli import main as train
+from wearline_train.prepare.lives import make_bins, prepare
+from wearline_train.data.sources import training_fleet
+from wearline_train.data.tables import Reading, parse_period
+
+READING = Reading(failed_column="Failed", period="1d", settings=["Speed (rpm)"])
+SENSORS = ["Vibration (mm/s)", "Bearing temp (C)", "Flow (m3/h)", "Current (A)"]
+
+
+@pytest.fixture(scope="module")
+def pumps(pump_file):
+    return pl.read_csv(pump_file, try_parse_dates=True)
+
+
+def fleet_of(frame, tmp_path, reading=READING):
+    frame.write_csv(tmp_path / "fleet.csv")
+    return training_fleet("pumps", [tmp_path / "fleet.csv"], reading)
+
+
+def test_the_model_is_served_by_channel_name_with_rul_in_days(pump_model, pumps):
+    rows = pumps.filter(pl.col("Pump") == "P-001").select("Speed (rpm)", *SENSORS).to_dicts()
+    with running("--model", pump_model) as server:
+        model = server.client.get("/model").json()
+        states = [
+            server.client.post("/predict", json={"window": rows[:end]}).json()["state"] for end in (50, -10)
+        ]
+    assert (model["name"], model["rul_unit"], model["thresholds"]) == (
+        "pumps",
+        "day",
+        {"critical": 45, "healthy": 150},
+    )
+    assert states == ["healthy", "critical"]
+
+
+def test_score_reads_the_file_that_was_fitted(pump_model, pump_file, pumps, capsys):
+    assert wearline(["score", str(pump_file), "--model", str(pump_model), "--format", "json"]) == 0
+    critical = {
+        reply["asset_id"] for reply in json.loads(capsys.readouterr().out) if reply["state"] == "critical"
+    }
+    assert set(pumps.filter(pl.col("Failed") == 1)["Pump"]) <= critical
+
+
+def test_losing_the_only_sensors_that_show_wear_is_refused(pump_model, pumps):
+    frame = pumps.filter(pl.col("Pump") == "P-001").drop(SENSORS[:3])
+    (outcome,) = Predictor(pump_model).predict_many([frame])
+    assert outcome.problem.code == "too_little_data"
+
+
+def test_labels_and_counters_never_become_inputs(pumps, tmp_path):
+    left = (pl.col("Date").max().over("Pump") - pl.col("Date")).dt.total_days()
+    frame = pumps.with_row_index("line").with_columns(
+        RUL=left,
+        countdown=left * 24,
+        capped=left.clip(0, 100),
+        alarm=(left < 30).cast(int),
+        life=left.max().over("Pump"),
+        spare=None,
+        one=1,
+    )
+    fleet = fleet_of(frame, tmp_path)
+    assert set(fleet.dropped) == {
+        "line",
+        "Site",
+        "Failed",
+        "RUL",
+        "countdown",
+        "capped",
+        "alarm",
+        "life",
+        "spare",
+    }
+    layout = prepare(fleet, 45, 150).profile.layout
+    assert {channel.name: channel.role for channel in layout.channels} == {
+        "Speed (rpm)": "setting",
+        **dict.fromkeys(SENSORS, "sensor"),
+        "one": "unused",
+    }
+    assert sum(asset.remaining is None for asset in fleet.assets) == 20
+
+
+def test_other_ways_of_saving_give_the_same_training_data(pumps, tmp_path):
+    def lives(paths):
+        return [
+            (life.asset.id, life.asset.rul.tolist(), life.scaled.tobytes())
+            for life in prepare(training_fleet("p", paths, READING), 45, 150).lives
+        ]
+
+    pumps.write_parquet(tmp_path / "a.parquet")
+    pumps.write_excel(tmp_path / "b.xlsx")
+    european = (
+        pumps.sample(fraction=1, shuffle=True, seed=0)
+        .select(pumps.columns[::-1])
+        .with_columns(pl.col("Failed") == 1)
+    )
+    european.write_csv(
+        tmp_path / "c.csv", separator=";", decimal_comma=True, date_format="%d.%m.%Y", include_bom=True
+    )
+    (tmp_path / "each").mkdir()
+    for (pump,), rows in pumps.group_by("Pump"):
+        rows.drop("Pump").write_csv(tmp_path / "each" / f"{pump}.tsv", separator="\t")
+    expected = lives([tmp_path / "a.parquet"])
+    for name in ("b.xlsx", "c.csv", "each"):
+        assert lives([tmp_path / name]) == expected, name
+
+
+@pytest.mark.parametrize(
+    ("reading", "words"),
+    [
+        (replace(READING, failed_column=None), "--failed-column, or pass --all-failed"),
+        (replace(READING, failed_column="Site"), "does 'north' mean that the asset failed"),
+        (replace(READING, period=None), "--period"),
+        (replace(READING, period=None, cycle_column="Date"), "For timestamps, give --period"),
+        (replace(READING, period="1w"), "different readings for one cycle"),
+        (replace(READING, ignore=["Colour"]), "No file has a column 'Colour'"),
+    ],
+)
+def test_what_is_unclear_is_asked_for(pump_file, reading, words):
+    with pytest.raises(BadInput, match=words):
+        training_fleet("pumps", [pump_file], reading)
+
+
+@pytest.mark.parametrize(
+    ("text", "period"),
+    [("1d", (86_400, "day")), ("8 hours", (28_800, "8-hour period")), ("min", (60, "minute"))],
+)
+def test_periods(text, period):
+    assert parse_period(text) == period
+
+
+def test_useless_sensors_and_a_bad_asset_are_both_reported(pumps, tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    noise = pumps.with_columns(**{name: rng.normal(size=len(pumps)).round(3) for name in SENSORS})
+    pl.concat([noise, noise.head(1).with_columns(pl.col(SENSORS[0]) + 1)]).write_csv(tmp_path / "noise.csv")
+    status = train(
+        [
+            "fit",
+            str(tmp_path / "noise.csv"),
+            "--out",
+            str(tmp_path / "m.onnx"),
+            "--steps",
+            "100",
+            *PUMP_OPTIONS,
+        ]
+    )
+    out = capsys.readouterr().out
+    assert (status, (tmp_path / "m.onnx").exists()) == (1, True)
+    assert "Left out asset 'P-001'" in out
+    assert "Assets: 59 (39 failed, 20 still running)" in out
+    assert "The sensors add nothing" in out

@@ -1,0 +1,55 @@
+"""A fleet: the histories that a model is fitted to or judged on, wherever they came from."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wearline.arrays import Floats, Ints
+from wearline.errors import WearlineError
+from wearline.model.spec import Layout
+
+
+@dataclass(frozen=True)
+class Asset:
+    """`readings` is float32 [row, channel], and `cycles` the age at each row.
+
+    `remaining` is the RUL at the last row: 0 for an asset that failed there, and None for one that is still
+    running, whose RUL at any row is only known to exceed the cycles that followed it.
+    """
+
+    id: str
+    readings: Floats
+    cycles: Ints
+    remaining: int | None
+    subset: str = ""
+
+    @property
+    def rul(self) -> Ints:
+        """At each row. For an asset that is still running, the least that it can be."""
+        rul: Ints = self.cycles[-1] - self.cycles + (1 if self.remaining is None else self.remaining)
+        return rul
+
+    def until(self, row: int) -> "Asset":
+        """The asset as it was at that row."""
+        remaining = None if self.remaining is None else int(self.rul[row])
+        return Asset(self.id, self.readings[: row + 1], self.cycles[: row + 1], remaining, self.subset)
+
+    def fingerprint(self, layout: Layout) -> str:
+        """Recognises the asset by its first readings, under any id and with any length of history."""
+        first = np.nan_to_num(self.readings[:5, layout.with_role("sensor")])
+        return hashlib.sha256(first.tobytes()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """`dropped` maps each column that is not an input to the reason. `unread` are assets with bad rows."""
+
+    name: str
+    layout: Layout
+    assets: list[Asset]
+    source: str
+    failed_column: str | None = None
+    rul_unit: str = "cycle"
+    dropped: dict[str, str] = field(default_factory=dict)
+    unread: list[WearlineError] = field(default_factory=list)

@@ -1,0 +1,73 @@
+"""Which columns of a user's tables become inputs, and why the others do not."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from wearline.arrays import Floats
+from wearline.errors import BadInput
+from wearline.files.cells import read_numbers
+from wearline.files.table import Table
+from wearline.model.spec import fold_name
+from wearline_train.data.fleet import Asset
+
+# Folded names, and words within a name, of columns that give the answer away or only count rows.
+LABEL_NAME = re.compile(
+    r"(remaining(useful)?life|(time|cycles|days|hours)tofail|(cycles|days|life)(left|remaining)).*"
+)
+LABEL_WORDS = {"rul", "ttf", "label", "target", "failed", "failure", "broken"}
+INDEX_NAME = re.compile(r"|index|idx|row|row(id|no|nr|num|number)|unnamed:\d+|level0|#|no|nr")
+
+
+def reason_by_name(name: str) -> str | None:
+    if INDEX_NAME.fullmatch(fold_name(name)):
+        return "an index"
+    if LABEL_NAME.fullmatch(fold_name(name)) or LABEL_WORDS & set(re.findall(r"[a-z]+", name.casefold())):
+        return "a label"
+    return None
+
+
+def reason_by_cells(places: Sequence[tuple[Table, int]]) -> str | None:
+    """`places` are the column's table and position in each file that has it."""
+    numbers = words = 0
+    for table, column in places:
+        if table.cells.dtypes[column].is_temporal():
+            return "a time"
+        cells = table.cells[:, [column]].gather_every(1 + table.cells.height // 5_000)
+        try:
+            values, unreadable = next(read_numbers(Table(table.source, None, cells), [0]))
+        except BadInput:  # numbers, whose notation the other columns may settle
+            return None
+        numbers, words = numbers + int((~np.isnan(values)).sum()), words + int(unreadable.sum())
+    return "text" if words > numbers else None if numbers else "empty"
+
+
+def reason_by_values(assets: Sequence[Asset], channel: int) -> str | None:
+    """Catches labels and counters under any name."""
+    series = [
+        (asset, asset.readings[:, channel].astype(np.float64)) for asset in assets[:: 1 + len(assets) // 200]
+    ]
+    series = [(asset, values) for asset, values in series if (~np.isnan(values)).sum() > 2]
+    varying = [(asset, values) for asset, values in series if np.nanmin(values) < np.nanmax(values)]
+    if not varying:
+        levels = {np.nanmax(values) for _, values in series}
+        return "fixed for each asset, so it may give its life away" if len(levels) > 1 else None
+    if np.mean([_counts(asset, values) for asset, values in varying]) > 0.9:
+        return "a counter: it moves in step with the cycle"
+    failed = [(asset, values) for asset, values in varying if asset.remaining is not None]
+    if len(failed) > 2:
+        rul = np.concatenate([asset.rul for asset, _ in failed])
+        pairs = np.column_stack([rul, np.concatenate([values for _, values in failed])])
+        pairs = pairs[~np.isnan(pairs[:, 1])]
+        distinct = len(np.unique(pairs[:, 0]))
+        if distinct == len(np.unique(pairs, axis=0)) and len(pairs) > 2 * distinct:
+            return "a label: it follows from the RUL alone"
+    return None
+
+
+def _counts(asset: Asset, values: Floats) -> bool:
+    keep = ~np.isnan(values)
+    return any(
+        abs(np.corrcoef(x[keep], values[keep])[0, 1]) > 0.99995 for x in (asset.cycles, np.arange(len(keep)))
+    )

@@ -1,0 +1,1 @@
+"""Judging a model: its accuracy, its answers to faulty data, and what maintenance would gain."""

@@ -1,0 +1,1 @@
+"""Training the network, calibrating it, and exporting it."""

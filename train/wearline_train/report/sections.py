@@ -1,0 +1,191 @@
+"""Results as tables and sentences, the same in the terminal and in the report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from tabulate import tabulate
+
+from wearline.errors import printable
+from wearline.model.spec import Profile, RulBins
+from wearline_train.data.fleet import Fleet
+from wearline_train.evaluate import losses
+from wearline_train.evaluate.faults import FaultResult
+from wearline_train.evaluate.held_out import Evaluation, Scored
+from wearline_train.evaluate.maintenance import NEVER, compare_policies
+from wearline_train.evaluate.metrics import Metrics, calibration_error
+from wearline_train.evaluate.out_of_fold import OutOfFold
+from wearline_train.learn.folds import FOLDS
+from wearline_train.prepare.lives import Prepared
+
+NO_BETTER = 0.95  # of the age-only error
+METRICS: dict[str, Callable[[Metrics], str]] = {
+    "Windows": lambda m: f"{m.windows:,}",
+    "RMSE, capped labels": lambda m: f"{m.rmse:.2f}",
+    "RMSE, uncapped labels": lambda m: f"{m.rmse_uncapped:.2f}",
+    "Critical recall": lambda m: share(m.critical_recall),
+    "Critical precision": lambda m: share(m.critical_precision),
+    "Critical called healthy": lambda m: str(m.confusion[2][0]),
+    "Macro F1": lambda m: f"{m.macro_f1:.3f}",
+    "Calibration error": lambda m: f"{m.calibration_error:.3f}",
+    "90% band: coverage": lambda m: share(m.coverage),
+    "90% band: when degrading": lambda m: share(m.coverage_by_state[1]),
+    "90% band: when critical": lambda m: share(m.coverage_by_state[2]),
+    "90% band: mean width": lambda m: f"{m.width:.1f}",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    """`rows` is a table whose first row is its header."""
+
+    title: str
+    rows: Sequence[Sequence[str]] = ()
+    notes: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        table = [self.table("github", printable)] if self.rows else []
+        return "\n".join([printable(self.title), *table, *map(printable, self.notes), ""])
+
+    def table(self, style: str, escape: Callable[[str], str] = str) -> str:
+        """In one of tabulate's styles, of which `html` does its own escaping."""
+        rows = [list(map(escape, row)) for row in self.rows]
+        return tabulate(rows, "firstrow", style, disable_numparse=True)
+
+
+def share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
+
+
+def understood(fleet: Fleet, prepared: Prepared) -> Section:
+    spec, layout = prepared.profile, prepared.profile.layout
+    failed = sum(asset.remaining is not None for asset in fleet.assets)
+    names = {
+        role: [c.name for c in layout.channels if c.role == role] for role in ("sensor", "setting", "unused")
+    }
+    notes = [
+        f"Assets: {len(fleet.assets)} ({failed} failed, {len(fleet.assets) - failed} still running), "
+        f"{sum(len(asset.cycles) for asset in fleet.assets):,} rows",
+        f"Named by: {layout.asset_column or 'file name'}. Ordered by: {layout.cycle_column}. "
+        f"Unit of RUL: {spec.rul_unit}",
+        f"States: critical at {spec.bins.critical} or less, healthy above {spec.bins.healthy}",
+        f"Sensors: {', '.join(names['sensor'])}",
+        f"Settings: {', '.join(names['setting']) or 'none'}. Regimes: {len(spec.regimes)}",
+        *(f"Dropped {name}: {reason}" for name, reason in fleet.dropped.items()),
+        *(f"Dropped {name}: constant within each regime" for name in names["unused"]),
+    ]
+    if repaired := [life.asset.id for life in prepared.lives if life.repaired]:
+        notes.append(f"Not learnt from, since wear falls part-way as after an overhaul: {listed(repaired)}")
+    return Section("What was understood", notes=notes)
+
+
+def _metric_rows(columns: dict[str, Metrics]) -> list[list[str]]:
+    return [["", *columns], *([name, *map(cell, columns.values())] for name, cell in METRICS.items())]
+
+
+def cross_validated(spec: Profile, out_of_fold: OutOfFold) -> Section:
+    whole, short = out_of_fold.whole, spec.short_window
+    raw = calibration_error(out_of_fold.raw_reliability)
+    if whole.rmse > NO_BETTER * out_of_fold.age_only_rmse:
+        verdict = "The sensors add nothing: age alone predicts this fleet about as well, or better."
+    else:
+        verdict = f"The sensors cut that by {1 - whole.rmse / out_of_fold.age_only_rmse:.0%}."
+    return Section(
+        f"Cross-validated: {out_of_fold.assets} failed assets in {FOLDS} folds, all through their lives",
+        _metric_rows({"Whole history": whole, f"Last {short}, no age": out_of_fold.by_length[short]}),
+        [
+            f"Age alone gives an RMSE of {out_of_fold.age_only_rmse:.2f}. {verdict}",
+            f"Calibration error before the correction for the loss: {raw:.3f}.",
+        ],
+    )
+
+
+def tested(spec: Profile, evaluation: Evaluation) -> list[Section]:
+    title = f"Held out: {evaluation.assets} assets that the model did not train on"
+    notes = []
+    if evaluation.trained_on:
+        notes.append(
+            f"{evaluation.trained_on} assets given were trained on, and count only where cross-validated."
+        )
+    if evaluation.running:
+        notes.append(f"{evaluation.running} assets given are still running, and have no RUL to compare with.")
+    both = {"Whole history": evaluation.whole, f"Last {spec.short_window}, no age": evaluation.short}
+    scored: dict[str, Scored] = {name: result for name, result in both.items() if result}
+    if not scored:
+        return [Section(title, notes=[*notes, *(["Every window was refused."] if evaluation.assets else [])])]
+    rows = _metric_rows({name: result.metrics for name, result in scored.items()})
+    rows.append(["Windows with a warning", *(str(result.warned) for result in scored.values())])
+    rows.append(["Windows resent", *(str(len(result.resent)) for result in scored.values())])
+    if resent := sorted({asset for result in scored.values() for asset in result.resent}):
+        notes.append(
+            f"Refused because wear fell, then resent from that row on, with no age: {listed(resent)}."
+        )
+    rows.append(["Windows refused", *(str(len(result.refused)) for result in scored.values())])
+    if refused := sorted({asset for result in scored.values() for asset in result.refused}):
+        notes.append(f"Refused windows are not in the figures. They are of: {listed(refused)}.")
+    sections = [Section(title, rows, notes)]
+    if subsets := list(next(iter(scored.values())).by_subset):
+        rows = [["", *subsets, "All"]]
+        for name, result in scored.items():
+            if list(result.by_subset) == subsets:
+                every = (*result.by_subset.values(), result.metrics)
+                rows.append([name, *(f"{m.rmse:.2f} ({m.nasa_score:,.0f})" for m in every)])
+        sections.append(Section("RMSE (NASA score) by subset", rows))
+    return sections
+
+
+def fault_section(results: Sequence[FaultResult], held_out: bool) -> Section:
+    if not results:
+        return Section("Sensor faults", notes=["No asset given reaches the critical state."])
+    whose = "held-out assets" if held_out else "assets that were trained on, so not held out"
+    header = ["Fault", "Critical or rightly refused", "Critical", "Refused", "Degrading", "Healthy"]
+    header.append("90% band covers")
+    rows = [
+        [r.name, share(r.safe), *map(str, (r.critical, r.refused, r.degrading, r.healthy)), share(r.coverage)]
+        for r in results
+    ]
+    return Section(f"Sensor faults: {results[0].windows} critical windows of {whose}", [header, *rows])
+
+
+def maintenance(out_of_fold: OutOfFold, bins: RulBins, cost_ratio: float, lead: int) -> list[Section]:
+    records = out_of_fold.records
+    first = np.array([record.first_critical for record in records])
+    warned = first[first != NEVER]
+    too_early = 2 * bins.critical
+    early = [record for record in records if record.first_critical > too_early]
+    spread = f"{warned.min()} / {np.median(warned):.0f} / {warned.max()}" if len(warned) else "-"
+    rows = [
+        ["", "Result"],
+        ["Cycles of warning: least / median / most", spread],
+        ["Failures never called critical", str(len(first) - len(warned))],
+        [f"Failures with {lead} cycles of warning or less", str(int((first <= lead).sum()))],
+        [
+            f"First called critical over {too_early} cycles early",
+            f"{len(early)} ({len(early) / len(first):.1%})",
+        ],
+        ["Of those, assets whose wear later fell, as after an overhaul", str(sum(r.repaired for r in early))],
+    ]
+    policies = compare_policies(records, bins, cost_ratio, lead)
+    costs = []
+    for p in policies:
+        over = p.cost / policies[0].cost - 1
+        costs.append([p.name, f"{1000 * p.cost:.3f}", f"{over:+.1%}", str(p.failures), f"{p.wasted:.1f}"])
+    header = ["Policy", "Cost per 1,000 cycles", "Over perfect", "Failures", "Cycles wasted, mean"]
+    terms = f"A replacement costs 1 and comes {lead} cycles after its order. A failure costs {cost_ratio:g}."
+    return [
+        Section(f"The first critical call: {len(records)} whole lives, out of fold", rows),
+        Section("What maintenance would cost, out of fold", [header, *costs], [terms]),
+    ]
+
+
+def compared(results: losses.Results) -> Section:
+    rows = [["Loss", *losses.COLUMNS]]
+    for name, by_fold in results.items():
+        values = np.array(by_fold, float)
+        cells = zip(np.nanmean(values, 0), np.nanstd(values, 0, ddof=1), losses.COLUMNS, strict=True)
+        rows.append([name, *(f"{m:.{2 + (c != 'RMSE')}f} ± {s:.{2 + (c != 'RMSE')}f}" for m, s, c in cells)])
+    return Section(f"Losses: mean ± standard deviation over {FOLDS} folds", rows)
