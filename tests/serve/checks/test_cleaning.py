@@ -152,8 +152,10 @@ def codes(prediction):
     return {notice.code for notice in prediction.warnings}
 
 
-def test_empty_rows_are_missing_and_not_copies_of_one_another(predictor, life):
-    assert codes(predictor.predict(put([-9, -8], slice(3, None), np.nan)(life.copy()))) == {"sensor_missing"}
+def test_rows_that_are_mostly_empty_may_be_alike(predictor, life):
+    window = put([-9, -8], slice(6, None), np.nan)(life.copy())
+    window[-8] = window[-9]
+    assert codes(predictor.predict(window)) == {"sensor_missing"}
 
 
 def test_the_sensors_that_are_left_must_say_enough_about_wear(predictor, life):
