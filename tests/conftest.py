@@ -7,12 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from msgspec.structs import replace
 
+from examples.make_pumps import pump_rows
 from tests.serving import ROOT, running
 from wearline import Predictor
 from wearline.model.simulate import simulate_life
 from wearline_train.cli import main as train
 
+pytest.register_assert_rewrite("tests.promises")
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -52,7 +55,9 @@ def predictor():
 @pytest.fixture(scope="session")
 def life(predictor):
     """A synthetic engine from new to failed: `life[:40]` is healthy, and `life[:-15]` critical."""
-    readings = simulate_life(predictor.spec, np.random.default_rng(0))
+    readings = simulate_life(
+        replace(predictor.spec, courses=predictor.spec.courses[:1]), np.random.default_rng(14)
+    )
     readings.flags.writeable = False
     return readings
 
@@ -87,9 +92,9 @@ def pump_file(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def pump_model(pump_file):
-    """A small model of synthetic pumps, with its own channels and thresholds, and RUL in days."""
+    """A model of synthetic pumps, with its own channels and thresholds, and RUL in days."""
     path = pump_file.with_name("pumps.onnx")
-    assert train(["fit", str(pump_file), "--out", str(path), "--steps", "400", *PUMP_OPTIONS]) == 0
+    assert train(["fit", str(pump_file), "--out", str(path), *PUMP_OPTIONS]) == 0
     return path
 
 
@@ -121,3 +126,11 @@ def send(windows):
         return reply
 
     return post
+
+
+@pytest.fixture(scope="session")
+def pump():
+    """A new synthetic pump's readings from new to failed, without its absent days."""
+    readings = np.array([row[3:8] for row in pump_rows(1, seed=4)], float)
+    readings.flags.writeable = False
+    return readings

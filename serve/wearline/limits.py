@@ -8,3 +8,4 @@ MAX_BODY = 32 * 2**20  # bytes
 MAX_CELLS = 6_000_000  # in a posted file or tensor: 32 MiB of NASA's text has 5.5 million
 MAX_ID = 128  # characters
 MAX_CYCLE = 10**9
+MOST_STRAYS = 3  # rows at an end of a window whose cycle or date may be doubted

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wearline.errors import BadInput, WearlineError
+from wearline.errors import BadInput, WearlineError, printable
 from wearline.scoring.predictor import Predictor
 from wearline_train.data import sources
 from wearline_train.data.download import download as fetch
@@ -92,6 +92,8 @@ def _prepared(args: Namespace, name: str) -> tuple[Fleet, Prepared]:
 def _list_unread(fleet: Fleet) -> None:
     for error in fleet.unread:
         print(f"Left out asset {error.asset_id!r}. {error}")
+    for note in fleet.notes:
+        print(printable(note))
 
 
 def _require_writable(path: Path, suffix: str) -> None:

@@ -21,6 +21,7 @@ def fit_model(fleet: Fleet, prepared: Prepared, recipe: Recipe) -> tuple[bytes, 
     spec = Spec(
         **msgspec.structs.asdict(prepared.profile),
         band_levels=ensemble.band_levels,
+        caution=ensemble.caution,
         provenance={
             "wearline": version("wearline"),
             "data": fleet.source,

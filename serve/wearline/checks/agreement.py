@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from wearline.arrays import Floats, Mask
+from wearline.arrays import Floats
 from wearline.checks.faults import Fault, Findings
 from wearline.checks.stack import Stack
 from wearline.checks.wear import WearIndex
@@ -12,7 +12,6 @@ from wearline.model.spec import SensorLimits
 
 FEWEST_TO_COMPARE = 5  # with fewer sensors, there is no telling which one disagrees
 MOST_PATTERNS = 6  # of missing sensors in a window that get compared: each needs a matrix inverse
-BIASED = 6.0  # standard deviations of a mean over the newest rows
 # A sensor is compared with the others only if they leave less than this share of its variance unexplained.
 UNEXPLAINED = 0.5
 
@@ -68,41 +67,3 @@ class Agreement:
         matrix = np.zeros(self.covariance.shape, np.float32)
         matrix[among] = misfit_matrix(self.covariance[among])
         return matrix
-
-
-class Bias:
-    """Finds a sensor that has lately read healthier than the others allow.
-
-    A bias too small to show in one row shows in a mean. One toward wear is left in: it may be real.
-    """
-
-    def __init__(self, agreement: Agreement, noise: Floats, rows: int) -> None:
-        self.agreement, self.noise, self.rows = agreement, noise, rows
-        self._per_limit = lru_cache(maxsize=64)(self._solve)
-
-    def mark(self, stack: Stack, found: Findings) -> None:
-        centred = found.scaled - self.agreement.mean
-        shares = self._shares(*stack.sum_newest(centred, self.rows), self.agreement.complete)
-        for window in (i for i, most in enumerate(shares.max(1).tolist()) if not most <= 1):
-            own, newest = found[stack.rows(window)], centred[stack.rows(window)][-self.rows :]
-            pattern: Mask = 2 * np.isnan(newest).sum(0) < len(newest)
-            complete = np.nan_to_num(newest[~np.isnan(newest[:, pattern]).any(1)])
-            if pattern.sum() >= FEWEST_TO_COMPARE and not self.agreement.wear.past_failure(own.scaled[-1]):
-                (share,) = self._shares(complete.sum(0)[None], [len(complete)], pattern.tobytes())
-                own.mark_broken((share > 1) & (share == share.max()))
-
-    def _shares(self, sums: Floats, counts: list[int], pattern: bytes) -> Floats:
-        """How far toward its limit each sensor's bias is, from sums [window, sensor] of `counts` rows."""
-        shares: Floats = sums @ self.agreement.matrix(pattern) * self._per_limit(pattern).take(counts, 0)
-        return shares
-
-    def _solve(self, pattern: bytes) -> Floats:
-        # A misfit has variance 1. Noise's part of it averages out over rows, and the asset's own does not.
-        matrix = self.agreement.matrix(pattern)
-        noisy = (matrix * (self.noise @ matrix)).sum(0)
-        rows = np.arange(self.rows + 1).clip(1)[:, None]
-        spread = np.sqrt(np.maximum(1 - noisy, 0.02) + noisy / rows)
-        per_limit: Floats = (-np.sign(self.agreement.wear.slope) / (BIASED * spread * rows)).astype(
-            np.float32
-        )
-        return per_limit

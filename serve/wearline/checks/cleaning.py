@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
 from wearline.arrays import Floats, Ints, Mask
-from wearline.checks.agreement import Bias
-from wearline.checks.faults import Fault, Findings, Notice, commonest_cause, notice, notices
-from wearline.checks.order import WearCourse
+from wearline.checks import positions
+from wearline.checks.course import CourseChecks
+from wearline.checks.draft import Draft
+from wearline.checks.faults import Fault, Findings, Notice, commonest_cause, notices
 from wearline.checks.sensors import SensorChecks
 from wearline.checks.stack import Stack
 from wearline.checks.wear import LEAST_EVIDENCE
@@ -20,89 +20,124 @@ from wearline.model.spec import Profile
 from wearline.window import Window
 
 LEAST_SENSORS = 1 / 3
+BEARING_SHARE = 0.25  # of the oldest rows, or of all that the graph reads, from which old faults matter
 Z_SCORE = 10  # the largest that a normalised reading is taken to be
 STACKED_ROWS = 2048  # at a time, which keeps the work in the processor's cache
 
 
 class Cleaned(Struct, frozen=True):
-    """A window with NaN for what was left out, and what to tell the caller.
+    """A `window` for the graph, with NaN for what was left out, and what the reply is to say.
 
-    `rows` counts its rows, each by the evidence that it has left.
+    `rows` counts the window's rows, each by the evidence that it has left. `found` is about the rows as they
+    were sent. A `cautious` window is never called healthy, and a `returning` one has only a few rows since a
+    gap. `rivals` are other ways to read the same rows.
     """
 
     window: Window
+    age: int | None
     notices: list[Notice]
     rows: float
+    found: Findings | None = None
+    cautious: bool = False
+    returning: bool = False
+    rivals: Sequence["Cleaned"] = ()
 
 
 class Cleaner:
     def __init__(self, profile: Profile) -> None:
-        self.profile, self.noise = profile, np.array(profile.noise)
+        self.profile, self.limits = profile, profile.course_limits
         self.scaler = Scaler(profile.layout, profile.setting_scale, profile.regimes)
         self.checks = SensorChecks(self.scaler, profile.limits, profile.bins.critical)
-        self.bias = Bias(self.checks.agreement, self.noise, profile.baseline_rows // 2)
         self.sensor_names = [profile.layout.channels[i].name for i in self.scaler.sensors]
-        # An answer may rest on readings this many cycles old, and no older.
-        self.stale = max(3, profile.baseline_rows // 14)
+        self.setting_names = [profile.layout.channels[i].name for i in self.scaler.settings]
+        self.course = CourseChecks(profile, self.checks, self.sensor_names)
 
     @np.errstate(all="ignore")  # sentinels overflow when scaled
     def clean(self, windows: Sequence[Window]) -> list[Cleaned | Refused]:
         parts = chunks(windows, lambda window: len(window.readings), STACKED_ROWS)
-        return [result for part in parts for result in self._clean(Stack(part))]
+        return [result for part in parts for result in self._clean(part)]
 
-    def find_faults(self, stack: Stack) -> Findings:
-        found = self.checks.find_faults(stack)
-        self.bias.mark(stack, found)
-        return found
-
-    def _clean(self, stack: Stack) -> Iterator[Cleaned | Refused]:
-        found = self.find_faults(stack)
-        faulty = {*stack.having(found.faults), *stack.having(found.inferred)}
-        course = WearCourse(self.checks.wear, stack, found.scaled)
-        shuffled, falls = course.shuffled(self.noise), course.falls(self.profile.limits.recovery)
-        for i, window in enumerate(stack.windows):
+    def _clean(self, windows: list[Window]) -> Iterator[Cleaned | Refused]:
+        stack = Stack([len(window.readings) for window in windows])
+        found = self.checks.find_faults(windows, stack)
+        suspects = {*stack.having(found.faults), *stack.having(found.inferred)}
+        if len(suspects) < len(windows):
+            suspects |= self.course.suspects(stack, found, [w.cycles is not None for w in windows])
+        for i, window in enumerate(windows):
+            cycles = window.cycles
+            if i not in suspects and (
+                cycles is None or not len(positions.gaps(cycles, self.limits.usual_gap))
+            ):
+                yield Cleaned(window, window.age, [], stack.lengths[i])
+                continue
             try:
-                cleaned = Cleaned(window, [], stack.lengths[i])
-                if i in faulty:
-                    cleaned = self._leave_out(window, found[stack.rows(i)])
-                if i in shuffled and window.cycles is None:
-                    advice = "Send the rows oldest first, or add a `cycle` column."
-                    raise _refused("rows_out_of_order", f"Wear jumps about from row to row. {advice}")
-                if i in falls:
-                    raise _refused(
-                        "wear_runs_backwards",
-                        f"Wear has fallen by row {falls[i]}: the rows are newest first, or they span an "
-                        "overhaul. Send them oldest first, starting after the last overhaul.",
-                        falls[i],
-                    )
-                yield cleaned
+                likeliest, *others = self.course.settle(
+                    self._draft(window, found[stack.rows(i)]), cycles is not None
+                )
+                yield self._finish(window, likeliest, [self._finish(window, other, []) for other in others])
             except Refused as refusal:
                 yield refusal.about(window.options.asset_id)
 
-    def _leave_out(self, window: Window, found: Findings) -> Cleaned:
+    def _draft(self, window: Window, found: Findings) -> Draft:
+        """The rows that have something to say, as they were sent."""
         if self._normalised(window.readings, found.faults):
             advice = "Send them raw, in the units that the model was trained on."
             raise _refused("window_normalised", f"The readings look normalised. {advice}")
-        usable = found.faults == Fault.NONE
-        evidence = usable @ self.checks.wear.weight
+        cycles, usable, coarse = window.numbers(), found.faults == Fault.NONE, found.faults == Fault.COARSE
+        # Coarse readings are a last resort, which the checks of a window's course do not see.
+        if last_resort := bool(coarse.any() and not self._enough(usable.any(0))):
+            usable |= coarse
+            found.faults[coarse] = Fault.ROUGH
         # The oldest rows are what the newest are compared with, so the window starts at a sound one.
-        usable[: (evidence >= LEAST_EVIDENCE).argmax()] = False
-        self._require_enough(window.numbers(), usable, found.faults)
-
-        rows = found.rows.copy()
-        rows[:, self.scaler.sensors] = np.where(usable, rows[:, self.scaler.sensors], np.nan)
-        rows[~usable.any(1)] = np.nan
+        usable[: (usable @ self.checks.wear.weight >= LEAST_EVIDENCE).argmax()] = False
+        rows = np.arange(len(cycles))
         if window.cycles is None:
             # Unnumbered copies may never have been cycles. Counting them would make wear look slower.
-            rows = rows[~(found.faults == Fault.REPEATED).any(1)]
-        channels = self.profile.layout.channels
-        warnings = [
-            notice("sensor_missing", channels[setting].name, "missing, so the regime was inferred", inferred)
-            for setting, inferred in zip(self.scaler.settings, found.inferred.T, strict=True)
-            if inferred.any()
-        ]
-        warnings += notices(found.faults, self.sensor_names)
-        return Cleaned(replace(window, readings=rows), warnings, float(evidence.sum()))
+            copies = (found.faults == Fault.REPEATED).any(1)
+            draft = Draft(found, rows, cycles + copies.sum() - copies.cumsum(), window.age, int(cycles[-1]))
+        else:
+            draft = Draft(found, rows, cycles, window.age, int(cycles[-1]))
+            stop = positions.body(cycles, positions.gaps(cycles, self.limits.usual_gap)).stop
+            if stop < len(cycles) and not self._enough(usable[stop:].any(0)):
+                draft.doubt(stop).cautious = True
+        self._require_enough(cycles[draft.order], usable[draft.order], found.faults[draft.order])
+        draft.cautious |= last_resort
+        return draft.keep(usable[draft.order].any(1))
+
+    def _finish(self, sent: Window, draft: Draft, rivals: list[Cleaned]) -> Cleaned:
+        found, order, cycles = draft.found, draft.order, draft.cycles
+        usable = (found.faults[order] == Fault.NONE) | (found.faults[order] == Fault.ROUGH)
+        rows = found.rows[order]
+        rows[:, self.scaler.sensors] = np.where(usable, rows[:, self.scaler.sensors], np.nan)
+
+        after_gaps = positions.gaps(cycles, self.limits.usual_gap)
+        at = int(after_gaps[-1]) if len(after_gaps) else 0
+        if at and cycles[-1] - cycles[at] < self.limits.recent:
+            absent = f"No readings for {cycles[at] - cycles[at - 1] - 1:,} cycles before row {{row}}"
+            draft.warn("rows_absent", at, f"{absent}. The asset may have run or stood idle.")
+        cycles = positions.closed(cycles, after_gaps, self.limits.longest_gap)
+        if waiting := draft.now - draft.cycles[-1]:  # the newest rows were left out
+            rows, cycles = np.vstack([rows, rows[:1] * np.nan]), np.append(cycles, cycles[-1] + waiting)
+
+        window = Window(rows, cycles, draft.age if draft.use_age else None, sent.options)
+        warnings = self._fault_notices(sent, draft) + draft.notices
+        evidence = float((usable @ self.checks.wear.weight).sum())
+        returning = bool(at) and len(order) - at <= self.limits.stale
+        cautious = draft.cautious or not self._enough(usable.any(0))
+        return Cleaned(window, draft.age, warnings, evidence, found, cautious, returning, rivals)
+
+    def _fault_notices(self, sent: Window, draft: Draft) -> list[Notice]:
+        """Only faults that bear on the answer: recent ones, and those that take much of a channel."""
+        cycles = sent.numbers().copy()
+        cycles[draft.order] = draft.cycles
+        counted = (cycles >= draft.cycles[0]) & (cycles <= draft.now)
+        recent = cycles > draft.now - self.limits.recent
+        oldest = counted & (cycles < draft.cycles[0] + self.profile.baseline_rows)
+        read = counted & (cycles > draft.now - self.profile.reach)
+        stretches = np.array(
+            [recent, oldest / (BEARING_SHARE * oldest.sum()), read / (BEARING_SHARE * read.sum())]
+        )
+        return notices(draft.found, stretches, self.sensor_names, self.setting_names)
 
     def _normalised(self, readings: Floats, faults: Ints) -> bool:
         """Whether the readings are all as small as z-scores, though raw ones could not be."""
@@ -117,7 +152,7 @@ class Cleaner:
         return bool(sensors.mean() >= LEAST_SENSORS and sensors @ self.checks.wear.weight >= LEAST_EVIDENCE)
 
     def _require_enough(self, cycles: Ints, usable: Mask, faults: Ints) -> None:
-        newest = cycles > cycles[-1] - self.stale
+        newest = cycles > cycles[-1] - self.limits.stale
         from_the_start = usable[cycles < cycles[usable.any(1).argmax()] + self.profile.baseline_rows].any(0)
         if not self._enough(from_the_start):
             raise _refused(

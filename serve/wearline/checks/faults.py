@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 import numpy as np
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from wearline.arrays import Floats, Ints, Mask
 
@@ -18,6 +18,10 @@ class Fault(IntEnum):
     BROKEN = 6
     REPEATED = 7
     UNKNOWN_REGIME = 8
+    DRIFTING = 9
+    COARSE = 10
+    ROUGH = 11  # coarse, but used for want of better
+    SET_ASIDE = 12  # in a row that is not of the present life, which has a warning of its own
 
 
 CHANNEL_FAULTS = {
@@ -27,31 +31,35 @@ CHANNEL_FAULTS = {
     Fault.FROZEN: ("sensor_frozen", "stuck at one value"),
     Fault.INCONSISTENT: ("sensor_inconsistent", "at odds with the other sensors"),
     Fault.BROKEN: ("sensor_implausible", "not plausible for this channel (a wrong unit, a swap or a bias?)"),
+    Fault.DRIFTING: ("sensor_drifting", "from a sensor that has drifted away from the others"),
+    Fault.COARSE: ("sensor_coarse", "rounded far more coarsely than in training"),
+    Fault.ROUGH: ("sensor_coarse", "rounded far more coarsely than in training, so wear may not show"),
 }
 ROW_FAULTS = {
     Fault.REPEATED: ("rows_repeated", "copies of an earlier row"),
     Fault.UNKNOWN_REGIME: ("regime_unknown", "at operating settings that the model never saw"),
 }
 CAUSES = CHANNEL_FAULTS | ROW_FAULTS
-AGE_CONTRADICTED = "age_contradicted"
-WARNING_CODES = (*(code for code, _ in CAUSES.values()), AGE_CONTRADICTED)
-REFUSAL_CODES = (
-    "too_little_data",
-    "newest_rows_unusable",
-    "window_normalised",
-    "wear_runs_backwards",
-    "rows_out_of_order",
-)
+AGE_CONTRADICTED, TOO_FEW_ROWS = "age_contradicted", "too_few_rows"
+# These tell of something that was put right, so they leave no doubt about a healthy answer.
+SETTLED_CODES = ("wear_fell", "sensor_stepped")
+COURSE_CODES = (*SETTLED_CODES, "rows_absent", "rows_out_of_order", "position_doubted")
+WARNING_CODES = (*dict(CAUSES.values()), *COURSE_CODES, AGE_CONTRADICTED, TOO_FEW_ROWS)
+REFUSAL_CODES = ("too_little_data", "newest_rows_unusable", "window_normalised")
 # By a fault's value: whether the reading is one that the sensor itself gave, right or wrong.
 MEASURED = np.isin(list(Fault), [Fault.NONE, Fault.IMPOSSIBLE, Fault.SPIKE, Fault.INCONSISTENT])
 
 
 class Notice(Struct):
-    """Something that was missing or left out. `channel` is null when it concerns whole rows."""
+    """Something that bears on an answer. `channel` is null when it concerns whole rows.
+
+    `row`, from 1, is there when the warning is about one place in the window.
+    """
 
     code: str
     channel: str | None
     message: str
+    row: int | UnsetType = UNSET
 
 
 class Findings(Struct, frozen=True):
@@ -65,8 +73,8 @@ class Findings(Struct, frozen=True):
     scaled: Floats
     faults: Ints
 
-    def __getitem__(self, rows: slice) -> "Findings":
-        """A view, so that what is marked in it is marked here."""
+    def __getitem__(self, rows: slice | Ints) -> "Findings":
+        """A slice gives a view, so that what is marked in it is marked here."""
         return Findings(self.rows[rows], self.inferred[rows], self.scaled[rows], self.faults[rows])
 
     def mark(self, where: Mask, fault: Fault) -> None:
@@ -75,28 +83,33 @@ class Findings(Struct, frozen=True):
             where = where & (self.faults == Fault.NONE)
             self.faults[where], self.scaled[where] = fault, np.nan
 
-    def mark_broken(self, sensors: Mask) -> None:
+    def mark_broken(self, sensors: Mask, fault: Fault = Fault.BROKEN) -> None:
         """In a wrong unit or a swapped channel, even the readings that look right are wrong."""
         if sensors.any():
             where = MEASURED.take(self.faults) & sensors
-            self.faults[where], self.scaled[where] = Fault.BROKEN, np.nan
+            self.faults[where], self.scaled[where] = fault, np.nan
 
 
-def notice(code: str, channel: str | None, cause: str, rows: Mask) -> Notice:
-    count, first = np.count_nonzero(rows), rows.argmax() + 1
-    return Notice(code, channel, f"{count} of {len(rows)} rows, the first being row {first}: {cause}.")
+def notices(found: Findings, bearing: Floats, sensors: list[str], settings: list[str]) -> list[Notice]:
+    """A fault is named if its rows add up to 1 in any of the weightings `bearing` [weighting, row]."""
+    named = []
 
+    def name(code: str, channels: list[str] | list[None], cause: str, where: Mask) -> None:
+        for i in np.flatnonzero((bearing @ where).max(0) > 0.999):
+            count, first = np.count_nonzero(where[:, i]), where[:, i].argmax() + 1
+            message = f"{count} of {len(where)} rows, the first being row {first}: {cause}."
+            named.append(Notice(code, channels[i], message))
 
-def notices(faults: Ints, sensors: list[str]) -> list[Notice]:
-    found = []
-    for fault in map(Fault, (np.flatnonzero(np.bincount(faults.ravel())[1:]) + 1).tolist()):
-        where, (code, cause) = faults == fault, CAUSES[fault]
-        cause = cause if fault == Fault.MISSING else f"{cause}, and left out"
+    if found.inferred.any():
+        name("sensor_missing", settings, "missing, so the regime was inferred", found.inferred)
+    for fault in sorted(CAUSES.keys() & np.flatnonzero(np.bincount(found.faults.ravel())).tolist()):
+        where, (code, cause) = found.faults == fault, CAUSES[Fault(fault)]
+        cause = cause if fault in (Fault.MISSING, Fault.ROUGH) else f"{cause}, and left out"
         if fault in ROW_FAULTS:
-            found.append(notice(code, None, cause, where.any(1)))
+            name(code, [None], cause, np.any(where, axis=1)[:, None])
         else:
-            found += [notice(code, sensors[i], cause, where[:, i]) for i in np.flatnonzero(where.any(0))]
-    return found
+            name(code, sensors, cause, where)
+    return named
 
 
 def commonest_cause(faults: Ints) -> str:

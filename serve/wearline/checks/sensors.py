@@ -1,5 +1,7 @@
 """Finding the readings that cannot be trusted, with the limits that the model learnt."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from wearline.arrays import Floats, Ints, Mask
@@ -10,10 +12,17 @@ from wearline.checks.stack import Stack
 from wearline.checks.wear import WearIndex
 from wearline.model.scaling import Scaler
 from wearline.model.spec import SensorLimits
+from wearline.window import Window
 
 BROKEN_SHARE = 0.3  # a channel with more bad readings than this is left out whole
 # A reading is impossible once it lies this many times the range of wear outside that range.
 RANGE_MARGIN = 2.0
+
+
+def furthest(limits: SensorLimits) -> float:
+    """The largest scaled reading that is possible for any sensor."""
+    low, high = np.array([limits.low, limits.high])
+    return float((np.maximum(-low, high) + RANGE_MARGIN * (high - low)).max())
 
 
 class SensorChecks:
@@ -24,49 +33,83 @@ class SensorChecks:
         self.possible = self.span * (0.5 + RANGE_MARGIN)
         self.rate = self.span / max(critical, 1)  # the most that wear moves a sensor in a cycle
         self.frozen = [b"\1" * (rows - 1) for rows in limits.frozen]
+        self.coarse = np.array(limits.coarse, np.float32)
+        self.may_be_coarse = self.coarse > 0
+        self.fewest_coarse = 2 * len(scaler.centre) + 12  # rows: only those of one regime can be close
         self.wear = WearIndex(limits.wear_offset, limits.wear_slope, limits.wear_weight)
         self.agreement = Agreement(limits, self.wear)
 
-    def find_faults(self, stack: Stack) -> Findings:
+    def find_faults(self, windows: Sequence[Window], stack: Stack) -> Findings:
         """Each check sees only the readings that the ones before it left in."""
-        rows, settings = stack.readings, self.scaler.settings
-        raw = rows.T.take(self.scaler.sensors, 0).T
+        rows = np.asfortranarray(np.concatenate([window.readings for window in windows]))  # see Scaler.scale
+        raw, settings = rows.T.take(self.scaler.sensors, 0).T, self.scaler.settings
         inferred = np.isnan(rows.T.take(settings, 0)).T
         for own in map(stack.rows, stack.having(inferred)):
             rows[own, settings] = self.scaler.guess_settings(rows[own])
         scaled, known = self.scaler.scale(rows)
         found = Findings(rows, inferred, scaled, np.isnan(raw).view(np.uint8))  # Fault.MISSING is 1
-        fresh = self._mark_repeated(stack, raw, found)
+        coarse = self._coarse(stack, raw)
+        fresh = self._mark_repeated(stack, raw, coarse, found)
         if np.count_nonzero(known) < known.size:
             found.mark(np.any(~known, axis=1)[:, None], Fault.UNKNOWN_REGIME)
-        self._mark_frozen(stack, raw, fresh, found)
+        self._mark_frozen(stack, raw, fresh, coarse, found)
         self._mark_impossible(stack, found)
-        self._mark_spikes(stack, found)
+        for window, sensors in coarse.items():
+            found[stack.rows(window)].mark(sensors, Fault.COARSE)
+        self._mark_spikes(windows, stack, found)
         self.agreement.mark_inconsistent(stack, found)
         for own in map(stack.rows, stack.having(found.faults)):
             faults = found.faults[own]
             _mark_broken(found[own], (faults == Fault.IMPOSSIBLE) | (faults == Fault.INCONSISTENT))
         return found
 
-    def _mark_repeated(self, stack: Stack, raw: Floats, found: Findings) -> Mask | slice:
-        """Returns the rows that are no copies."""
+    def _coarse(self, stack: Stack, raw: Floats) -> dict[int, Mask]:
+        """By window, the sensors that move only in steps too large to follow their noise.
+
+        One small step from a row to the next clears a sensor, so few windows need sorting.
+        """
+        found: dict[int, Mask] = {}
+        steps = np.abs(raw[1:] - raw[:-1])
+        fine = np.zeros(raw.shape, bool, "F")
+        fine[1:] = (steps < self.coarse) & (steps > 0) & stack.follows[:, None]
+        cleared = np.all(np.logical_or.reduceat(fine, stack.starts[:-1]) >= self.may_be_coarse, axis=1)
+        for window, length in enumerate(stack.lengths):
+            if not cleared[window] and length >= self.fewest_coarse:
+                own = raw[stack.rows(window)]
+                gaps = series.least_gaps(own)
+                coarse = self.may_be_coarse & (gaps >= self.coarse)
+                # Where several are, one that never moves at all is coarse too, and not frozen.
+                coarse |= self.may_be_coarse & np.isnan(gaps) & (coarse.sum() >= 1 + (len(coarse) > 3))
+                coarse &= (~np.isnan(own)).sum(0) >= self.fewest_coarse
+                found |= {window: coarse} if coarse.any() else {}
+        return found
+
+    def _mark_repeated(
+        self, stack: Stack, raw: Floats, coarse: dict[int, Mask], found: Findings
+    ) -> Mask | slice:
+        """Returns the rows that are no copies. Those that are mostly empty or coarse are alike by chance."""
         if self.limits.rows_repeat or not np.count_nonzero(
             repeated := series.repeated_rows(raw, stack.owner)
         ):
             return slice(None)
-        repeated &= 2 * found.faults.sum(1) < raw.shape[1]  # rows that are mostly empty are alike by chance
+        repeated &= 2 * found.faults.sum(1) < raw.shape[1]
+        for window, sensors in coarse.items():
+            repeated[stack.rows(window)] &= 3 * sensors.sum() < len(sensors)
         found.mark(repeated[:, None], Fault.REPEATED)
         return ~repeated
 
-    def _mark_frozen(self, stack: Stack, raw: Floats, fresh: Mask | slice, found: Findings) -> None:
+    def _mark_frozen(
+        self, stack: Stack, raw: Floats, fresh: Mask | slice, coarse: dict[int, Mask], found: Findings
+    ) -> None:
         """Every reading but the first of a run that is too long."""
         values, owner = raw[fresh], stack.owner[fresh]
         same = values[1:] == values[:-1]
         same[owner[1:] != owner[:-1]] = False
         for sensor, start, stop in series.runs(same, self.frozen):
-            rows = np.arange(len(raw))[fresh][start + 1 : stop]
-            rows = rows[found.faults[rows, sensor] == Fault.NONE]
-            found.faults[rows, sensor], found.scaled[rows, sensor] = Fault.FROZEN, np.nan
+            if owner[start] not in coarse or not coarse[owner[start]][sensor]:
+                rows = np.arange(len(raw))[fresh][start + 1 : stop]
+                rows = rows[found.faults[rows, sensor] == Fault.NONE]
+                found.faults[rows, sensor], found.scaled[rows, sensor] = Fault.FROZEN, np.nan
 
     def _mark_impossible(self, stack: Stack, found: Findings) -> None:
         """Readings far outside the range of wear, unless the sensor had been on its way there."""
@@ -81,12 +124,12 @@ class SensorChecks:
             # Swapped channels are impossible in some regimes, and merely far off in others.
             _mark_broken(found[rows], impossible.any(0) & (np.abs(distance) > self.span))
 
-    def _mark_spikes(self, stack: Stack, found: Findings) -> None:
+    def _mark_spikes(self, windows: Sequence[Window], stack: Stack, found: Findings) -> None:
         """A spike needs a step from one row to the next that is large, or hidden by a missing reading."""
         restless = ~(np.abs(found.scaled[1:] - found.scaled[:-1]) <= self.spike) & stack.follows[:, None]
         for window in stack.having(restless):
             rows = stack.rows(window)
-            spikes = self._spikes(found.scaled[rows], stack.windows[window].numbers(), restless[rows].any(0))
+            spikes = self._spikes(found.scaled[rows], windows[window].numbers(), restless[rows].any(0))
             found[rows].mark(spikes, Fault.SPIKE)
 
     def _spikes(self, scaled: Floats, cycles: Ints, restless: Mask) -> Mask:

@@ -80,6 +80,20 @@ def moving_average(values: Floats, rows: int) -> Floats:
     return sums / rows
 
 
+def best_split(values: Floats) -> int:
+    """The index at which a series is best cut into a high part and a low one."""
+    before = np.arange(1, len(values))
+    excess = (values - values.mean()).cumsum()[:-1]
+    return int((excess / np.sqrt(before * before[::-1])).argmax()) + 1
+
+
+def least_gaps(values: Floats) -> Floats:
+    """The least difference between two of each sensor's readings that differ, or NaN if none do."""
+    gaps = np.diff(np.sort(values, 0), axis=0)
+    least: Floats = np.fmin.reduce(np.where(gaps > 0, gaps, np.nan), 0, initial=np.nan)
+    return least
+
+
 def recovery(wear: Floats, rows: int, owner: Ints) -> Floats:
     """How far a series of wear, averaged over `rows`, lies below its owner's earlier peak."""
     if owner[0] != owner[-1]:

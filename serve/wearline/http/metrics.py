@@ -9,7 +9,7 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
-from wearline.checks.faults import REFUSAL_CODES, WARNING_CODES
+from wearline.checks.faults import REFUSAL_CODES, SETTLED_CODES, WARNING_CODES
 from wearline.http.watchlist import Watchlist
 from wearline.model.spec import STATES
 from wearline.scoring.distribution import NEVER_HEALTHY
@@ -98,7 +98,8 @@ class Metrics:
             self._faulty.inc()
             for notice in outcome.warnings:
                 self._faults.labels(notice.code, notice.channel or "").inc()
-        sound = rows >= self._enough_rows and not outcome.warnings
+        settled = SETTLED_CODES if outcome.state == "healthy" else ()
+        sound = rows >= self._enough_rows and all(notice.code in settled for notice in outcome.warnings)
         self.watchlist.record(outcome, sound and outcome.probabilities.critical < self._clears_below)
 
     def _series(self, route: str, status: int) -> tuple[Counter, Histogram]:

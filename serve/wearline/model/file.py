@@ -9,9 +9,10 @@ import msgspec
 import onnxruntime
 
 from wearline.errors import BadModel
+from wearline.model.migration import from_format_1
 from wearline.model.spec import Spec
 
-FORMAT = 1
+FORMAT = 2
 FORMAT_KEY, SPEC_KEY, CHECKSUM_KEY = "wearline.format", "wearline.spec", "wearline.sha256"
 # The checksum is that of the whole file with this in its place.
 UNSEALED = "#" * 64
@@ -67,4 +68,6 @@ def load_model(content: bytes, name: str) -> Model:
     checksum = metadata.get(CHECKSUM_KEY, UNSEALED)
     if hashlib.sha256(content.replace(checksum.encode(), UNSEALED.encode())).hexdigest() != checksum:
         raise damaged
-    return Model(session, msgspec.json.decode(metadata[SPEC_KEY], type=Spec), checksum[:8])
+    spec = msgspec.json.decode(metadata[SPEC_KEY])
+    spec = from_format_1(spec) if int(metadata[FORMAT_KEY]) == 1 else spec
+    return Model(session, msgspec.convert(spec, Spec), checksum[:8])

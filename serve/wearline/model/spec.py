@@ -12,6 +12,7 @@ from wearline.arrays import Floats, Ints
 
 State = Literal["healthy", "degrading", "critical"]
 STATES: tuple[State, ...] = ("healthy", "degrading", "critical")
+ShiftKind = Literal["run_in", "drift", "bias"]
 HEALTHY, DEGRADING, CRITICAL = range(3)
 
 
@@ -106,6 +107,7 @@ class SensorLimits(Struct, frozen=True):
     high: list[float]
     spike: list[float]  # furthest from the running median
     frozen: list[int]  # rows of one value that make a channel frozen
+    coarse: list[float]  # the step, in its own unit, from which rounding hides wear; 0 if coarse by nature
     rows_repeat: bool  # whether identical rows are natural
     mean: list[float]
     covariance: list[list[float]]
@@ -114,6 +116,44 @@ class SensorLimits(Struct, frozen=True):
     wear_slope: list[float]
     wear_weight: list[float]  # how much the sensor counts toward the measure of wear; the sum is 1
     recovery: list[tuple[int, float]]  # (rows averaged, the most that wear may fall)
+
+
+class Shift(Struct, frozen=True):
+    """A way in which a sensor's level may be off, with its `mean` and `covariance` in sound windows.
+
+    A `run_in` compares the first quarter of the oldest `rows` with their second half. A `drift` compares the
+    newest `rows` with the oldest, and a `bias` takes them as they are: both against what the other sensors
+    imply. `noise` is how many times the covariance holds that of one row's noise.
+    """
+
+    kind: ShiftKind
+    rows: int
+    fewest_sensors: int
+    mean: list[float]
+    covariance: list[list[float]]
+    noise: float
+    limit: list[float]  # in standard deviations
+
+
+class CourseLimits(Struct, frozen=True):
+    """What the course of a sound window looks like. Times are in cycles."""
+
+    stale: int  # an answer rests on readings no older than this
+    recent: int  # a single faulty reading bears on the answer for so long
+    usual_gap: int  # absent in a row, with no warning
+    longest_gap: int  # that the graph was trained on
+    unison: float  # the score past which unnumbered rows are taken to be shuffled
+    scatter: float  # and that past which they are not called healthy, in case they are
+    shifts: list[Shift]
+
+
+class Caution(Struct, frozen=True):
+    """`tolerances` gives, for a number of rows, the P(critical) that so few cannot dismiss: for any window,
+    and for one whose stated age is no more than the last of those numbers.
+    """
+
+    age_doubt: float  # the chance of a stated age being wrong, from which it is set aside
+    tolerances: list[tuple[int, float, float]]
 
 
 class Course(Struct, frozen=True):
@@ -139,6 +179,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     setting_scale: list[float]
     regimes: list[Regime]
     limits: SensorLimits
+    course_limits: CourseLimits
     courses: list[Course]
     noise: list[list[float]]  # covariance of the scaled sensors around their course
 
@@ -156,4 +197,5 @@ class Spec(Profile, frozen=True, kw_only=True):
     """
 
     band_levels: list[tuple[float, float, float]]
+    caution: Caution
     provenance: dict[str, Any]

@@ -6,7 +6,7 @@ import numpy as np
 
 from wearline.arrays import Floats, Ints
 from wearline.errors import BadInput, TooLarge, shorten
-from wearline.limits import MAX_SPAN
+from wearline.limits import MAX_SPAN, MOST_STRAYS
 from wearline.model.spec import Layout, Spec, fold_name
 from wearline.window import Options, Window, check_size, in_order
 
@@ -72,7 +72,8 @@ def finish_window(
 ) -> Window:
     """The checks that hold for every window, from a request or from a file."""
     check_horizon(spec, options)
-    span = len(readings) if cycles is None else int(cycles[-1] - cycles[0]) + 1
+    strays = MOST_STRAYS * (len(readings) >= 3 * MOST_STRAYS)  # which the checks deal with
+    span = len(readings) if cycles is None else int(cycles[-1 - strays] - cycles[strays]) + 1
     if span > MAX_SPAN:
         raise TooLarge(
             "window_too_long",

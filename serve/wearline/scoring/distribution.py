@@ -6,20 +6,27 @@ from functools import lru_cache
 import numpy as np
 
 from wearline.arrays import Floats, Ints
-from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, RulBins
+from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, Caution, RulBins
 
 DEFAULT_CRITICAL_THRESHOLD = 0.5
 NEVER_HEALTHY = 0.05  # P(critical) from which an asset is not called healthy
-# A few rows cannot show a trend, and some worn assets then look new. So each usable row earns this much
-# tolerance for P(critical), and above that the asset is not called healthy.
-TOLERANCE_A_ROW = 4e-5
 
 
-def call_state(healthy: float, degrading: float, critical: float, threshold: float) -> int:
+def call_state(chances: Sequence[float], threshold: float) -> int:
     """The likeliest state, but for two exceptions on the safe side."""
+    healthy, degrading, critical = chances
     if critical >= threshold or critical >= max(healthy, degrading):
         return CRITICAL
     return HEALTHY if healthy > degrading and critical < NEVER_HEALTHY else DEGRADING
+
+
+def too_few_rows(caution: Caution, critical: float, rows: float, age: float | None) -> bool:
+    """A few rows cannot show a trend, and some worn assets then look new. Could this be one?"""
+    if not caution.tolerances or rows > caution.tolerances[-1][0]:
+        return False
+    lengths, cut, whole = zip(*caution.tolerances, strict=True)
+    young = age is not None and age <= lengths[-1]
+    return bool(critical >= np.interp(rows, lengths, whole if young else cut))
 
 
 class Estimator:
@@ -33,18 +40,6 @@ class Estimator:
         self.lowest = np.minimum(self.edges, bins.healthy)
         self.highest = np.append(self.edges[1:] - 1, bins.healthy + 1)
         self.levels, self._tails = np.array(band_levels).T, lru_cache(16)(self._find_tails)
-
-    def lean_safe(self, probabilities: Floats, distribution: Floats, rows: Floats) -> None:
-        """Raise P(critical) to NEVER_HEALTHY where `rows` are too few to dismiss it. Works in place."""
-        critical = probabilities[:, CRITICAL]
-        doubtful = (critical >= TOLERANCE_A_ROW * rows) & (critical < NEVER_HEALTHY)
-        if np.count_nonzero(doubtful):
-            doubtful &= probabilities[:, HEALTHY] > probabilities[:, DEGRADING]
-            # What is moved goes to the longest critical RUL, since nothing suggests a shorter one.
-            moved = (NEVER_HEALTHY + 1e-6 - critical[doubtful, None]) / (1 - critical[doubtful, None])
-            for array, place in ((probabilities, CRITICAL), (distribution, self.last_critical)):
-                array[doubtful] *= 1 - moved
-                array[doubtful, place] += moved[:, 0]
 
     def estimate(self, distribution: Floats, confidence: Sequence[float]) -> tuple[Floats, Ints, Ints]:
         """The expected RUL, and the ends of a band that holds it. A high end past `healthy` is open."""

@@ -1,6 +1,7 @@
 """The one scoring path: check the sensors, run the graph, read off the answer."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,19 +11,18 @@ from msgspec.structs import replace
 
 from wearline.arrays import Floats
 from wearline.checks.cleaning import Cleaned, Cleaner
-from wearline.checks.faults import AGE_CONTRADICTED, Notice
+from wearline.checks.faults import AGE_CONTRADICTED, TOO_FEW_ROWS, Notice
 from wearline.chunks import chunks
 from wearline.errors import BadInput, WearlineError
 from wearline.files.in_memory import to_window
 from wearline.model.file import Model, open_model, shipped_model
 from wearline.model.graph import run_graph
-from wearline.model.spec import STATES
+from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, STATES
 from wearline.scoring import reasons
-from wearline.scoring.distribution import DEFAULT_CRITICAL_THRESHOLD, Estimator, call_state
+from wearline.scoring.distribution import DEFAULT_CRITICAL_THRESHOLD, Estimator, call_state, too_few_rows
 from wearline.scoring.prediction import Band, ModelId, Outcome, Prediction, Probabilities
 from wearline.window import Window, make_options
 
-DOUBTED = 0.4  # the chance of a stated age being too low, from which it is set aside
 AT_ONCE = 1_000_000  # numbers: enough for windows of like length to share calls to the graph
 
 
@@ -83,48 +83,64 @@ class Predictor:
         cleaned = [next(checked) if isinstance(item, Window) else item for item in items]
         sound = [item for item in cleaned if isinstance(item, Cleaned)]
         answers = iter(self._answer(sound) if sound else ())
-        outcomes = [next(answers) if isinstance(item, Cleaned) else item for item in cleaned]
-        for sent, kept, outcome in zip(items, cleaned, outcomes, strict=True):
-            if isinstance(sent, Window) and isinstance(kept, Cleaned) and isinstance(outcome, Prediction):
-                self._add_reasons(sent, kept.window, outcome)
+        outcomes: list[Outcome] = []
+        for sent, item in zip(items, cleaned, strict=True):
+            if isinstance(item, Cleaned) and isinstance(sent, Window):
+                outcomes.append(self._with_reasons(sent, *next(answers)))
+            elif isinstance(item, WearlineError):
+                outcomes.append(item)
         return outcomes
 
-    def _add_reasons(self, sent: Window, cleaned: Window, prediction: Prediction) -> None:
+    def _with_reasons(self, sent: Window, cleaned: Cleaned, prediction: Prediction) -> Prediction:
         if sent.options.explain:
-            if any(notice.code == AGE_CONTRADICTED for notice in prediction.warnings):
-                cleaned = replace(cleaned, age=None)
-            prediction.drivers = reasons.drivers(self.model, self.cleaner, sent, cleaned)
+            prediction.drivers = reasons.drivers(self.model, self.cleaner.scaler, sent, cleaned)
         if sent.options.trend:
             prediction.trend = reasons.trend(sent, bool(prediction.warnings), self.stream)
+        return prediction
 
-    def _answer(self, items: list[Cleaned]) -> list[Prediction]:
-        windows = [item.window for item in items]
-        probabilities, distribution, doubt = run_graph(self.model, windows)
-        if doubted := [i for i, chance in enumerate(doubt.tolist()) if chance >= DOUBTED]:
-            ageless = [replace(windows[i], age=None) for i in doubted]
-            probabilities[doubted], distribution[doubted], _ = run_graph(self.model, ageless)
+    def _answer(self, items: list[Cleaned]) -> list[tuple[Cleaned, Prediction]]:
+        """Each window's prediction, with the reading of it that was taken: a rival, if more urgent."""
+        readings = items + [rival for item in items for rival in item.rivals]
+        probabilities, distribution, doubt = run_graph(self.model, [item.window for item in readings])
+        if doubted := [i for i, chance in enumerate(doubt.tolist()) if chance >= self.spec.caution.age_doubt]:
             for i in doubted:
-                message = "The readings show more wear than the stated age allows, so the age was not used."
-                items[i].notices.append(Notice(AGE_CONTRADICTED, None, message))
-        self.estimator.lean_safe(probabilities, distribution, np.array([item.rows for item in items]))
-        return self._describe(items, probabilities, distribution)
+                readings[i] = replace(readings[i], window=replace(readings[i].window, age=None))
+                message = "The readings do not fit the stated age, so the age was not used."
+                readings[i].notices.append(Notice(AGE_CONTRADICTED, None, message))
+            ageless = run_graph(self.model, [readings[i].window for i in doubted])
+            probabilities[doubted], distribution[doubted], _ = ageless
+        answers = list(zip(readings, self._describe(readings, probabilities, distribution), strict=True))
+        rivals = iter(answers[len(items) :])
+        return [
+            max(answer, *islice(rivals, len(item.rivals)), key=_urgency) if item.rivals else answer
+            for item, answer in zip(items, answers, strict=False)
+        ]
 
     def _describe(
         self, items: list[Cleaned], probabilities: Floats, distribution: Floats
     ) -> list[Prediction]:
         estimates = self.estimator.estimate(distribution, [item.window.options.confidence for item in items])
         rounded = np.rint(probabilities.astype(np.float64) * 1e4) / 1e4
-        columns = [column.tolist() for column in (rounded, *estimates)]
+        columns = [column.tolist() for column in (rounded, probabilities[:, CRITICAL], *estimates)]
         predictions = []
-        for i, (item, chances, rul, low, high) in enumerate(zip(items, *columns, strict=True)):
+        for i, (item, chances, critical, rul, low, high) in enumerate(zip(items, *columns, strict=True)):
+            # An asset that was out of sight may have worn, and a few noisy rows leave that in doubt.
+            state = call_state(chances, self.critical_threshold / (2 if item.returning else 1))
             options = item.window.options
+            if state == HEALTHY and item.cautious:
+                state = DEGRADING
+            elif state == HEALTHY and too_few_rows(self.spec.caution, critical, item.rows, item.window.age):
+                state = DEGRADING
+                message = "The asset looks healthy, but so few readings cannot rule out wear. Send more rows."
+                item.notices.append(Notice(TOO_FEW_ROWS, None, message))
+            band = Band(low, high if high <= self.estimator.healthy else None, options.confidence)
             prediction = Prediction(
                 options.asset_id,
-                item.window.age,
-                STATES[call_state(chances[0], chances[1], chances[2], self.critical_threshold)],
+                item.age,
+                STATES[state],
                 Probabilities(*chances),
                 rul,
-                Band(low, high if high <= self.estimator.healthy else None, options.confidence),
+                band,
                 item.notices,
                 self.id,
             )
@@ -133,3 +149,7 @@ class Predictor:
                 prediction.failure_probability = round(float(chance), 4)
             predictions.append(prediction)
         return predictions
+
+
+def _urgency(answer: tuple[Cleaned, Prediction]) -> int:
+    return STATES.index(answer[1].state)

@@ -6,10 +6,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from wearline.arrays import Floats, Ints
-from wearline.checks.cleaning import Cleaner
-from wearline.checks.stack import Stack
+from wearline.checks.cleaning import Cleaned
 from wearline.model.file import Model
 from wearline.model.graph import run_graph
+from wearline.model.scaling import Scaler
 from wearline.scoring.prediction import Driver, Outcome, Prediction, Trace, TrendPoint
 from wearline.window import Options, Window
 
@@ -48,9 +48,9 @@ def trend(
     ]
 
 
-def drivers(model: Model, cleaner: Cleaner, sent: Window, cleaned: Window) -> list[Driver]:
+def drivers(model: Model, scaler: Scaler, sent: Window, taken: Cleaned) -> list[Driver]:
     """Undo each sensor's drift in turn, and rank the sensors by how far that moves the RUL."""
-    scaler, spec = cleaner.scaler, model.spec
+    spec, cleaned = model.spec, taken.window
     scaled, _ = scaler.scale(cleaned.readings)
     early, drift = _drift(scaled, cleaned.numbers(), spec.baseline_rows)
     spread = scaler.spread[scaler.regime_of(cleaned.readings)]
@@ -73,10 +73,10 @@ def drivers(model: Model, cleaner: Cleaner, sent: Window, cleaned: Window) -> li
         found[sensor] = Driver(channel.name, channel.description, channel.unit, change, effect)
     if sent.options.trend:
         with np.errstate(all="ignore"):
-            findings = cleaner.find_faults(Stack([sent]))
-            series = (scaler.scale(findings.rows)[0] - early) * usual
+            series = (scaler.scale(taken.found.rows if taken.found else sent.readings)[0] - early) * usual
+        faults = taken.found.faults if taken.found else np.zeros(series.shape, int)
         for sensor, driver in found.items():
-            driver.trace = _trace(sent.numbers(), series[:, sensor], findings.faults[:, sensor])
+            driver.trace = _trace(sent.numbers(), series[:, sensor], faults[:, sensor])
     return list(found.values())
 
 

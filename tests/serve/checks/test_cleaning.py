@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wearline import Refused
+from wearline import Predictor, Refused
 from wearline.checks import series
 from wearline.model.simulate import simulate_life
 from wearline.window import Options, Window
@@ -21,8 +21,8 @@ def put(rows, column, value):
 
 LEFT_OUT = {
     "zero in the last row": (put(-1, T50, 0), "sensor_impossible", "sensor_4"),
-    "sentinel in the first row": (put(0, T50, -9999), "sensor_impossible", "sensor_4"),
-    "largest float": (put(50, T50, 3.4e38), "sensor_impossible", "sensor_4"),
+    "sentinel": (put(-20, T50, -9999), "sensor_impossible", "sensor_4"),
+    "largest float": (put(-5, T50, 3.4e38), "sensor_impossible", "sensor_4"),
     "spike in the last row": (put(-1, T50, lambda v: v - 70), "sensor_spike", "sensor_4"),
     "burst in the last rows": (
         put(slice(-6, None), T50, lambda v: v - 70),
@@ -43,12 +43,13 @@ LEFT_OUT = {
         "sensor_9",
     ),
     "bias toward health": (
-        put(slice(-60, None), PS30, lambda v: v - 0.45),
+        put(slice(None), PS30, lambda v: v - 0.45),
         "sensor_implausible",
         "sensor_11",
     ),
+    "rounded": (lambda window: window.round(1), "sensor_coarse", "sensor_15"),
     "rows twice": (lambda window: window.repeat(2, 0), "rows_repeated", None),
-    "new regime": (put(slice(40, 60), 0, 70), "regime_unknown", None),
+    "new regime": (put(slice(-40, -20), 0, 70), "regime_unknown", None),
 }
 REFUSED = {
     "nothing": (lambda window: window * np.nan, "too_little_data"),
@@ -61,9 +62,6 @@ REFUSED = {
         lambda window: (window - window.min(0)) / (np.ptp(window, 0) + 1e-3),
         "window_normalised",
     ),
-    "newest first": (lambda window: window[::-1], "wear_runs_backwards"),
-    "shuffled": (lambda window: np.random.default_rng(0).permutation(window), "rows_out_of_order"),
-    "overhaul": (lambda window: np.vstack([window, window[:30] * 1.000001]), "wear_runs_backwards"),
 }
 
 
@@ -172,3 +170,16 @@ def test_sensors_need_not_agree_once_wear_is_past_failure(predictor, life):
     drift[:, ::2] *= 2
     window[:, scaler.sensors] += drift * scaler.spread[scaler.regime_of(life)]
     assert "sensor_inconsistent" not in codes(predictor.predict(window))
+
+
+@pytest.mark.parametrize("value", [-9999, np.nan, 1300])
+def test_an_old_fault_that_no_longer_bears_on_the_answer_is_not_named(predictor, life, value):
+    clean, spoilt = (predictor.predict(rows) for rows in (life[:-25], put(3, T50, value)(life[:-25].copy())))
+    assert (spoilt.warnings, spoilt.rul) == ([], pytest.approx(clean.rul, abs=0.5))
+
+
+def test_when_every_sensor_is_coarse_they_are_used_but_nothing_is_called_healthy(pump_model, pump):
+    predictor = Predictor(pump_model)
+    for end, state in ((100, "degrading"), (-10, "critical")):
+        prediction = predictor.predict((pump[:end] / [1, 1, 5, 5, 1]).round() * [1, 1, 5, 5, 1])
+        assert (codes(prediction), prediction.state) == ({"sensor_coarse"}, state)

@@ -3,10 +3,8 @@
 import numpy as np
 import pytest
 
-from wearline.checks.order import WearCourse
-from wearline.checks.stack import Stack
+from wearline.checks.order import WearCourse, disorder
 from wearline.checks.wear import WearIndex
-from wearline.window import Options, Window
 
 INDEX = WearIndex([0] * 6, [1] * 6, [0.4, *[0.12] * 5])
 NOISE = 0.05**2 * np.eye(6)
@@ -18,7 +16,7 @@ def readings(wear, noise=0.05):
 
 
 def course(scaled):
-    return WearCourse(INDEX, Stack([Window(scaled, None, None, Options())]), scaled)
+    return WearCourse(INDEX, scaled)
 
 
 def test_wear_is_the_weighted_mean_of_the_sensors_that_are_there():
@@ -27,7 +25,7 @@ def test_wear_is_the_weighted_mean_of_the_sensors_that_are_there():
 
 
 def test_a_fall_is_placed_at_its_row():
-    assert course(readings(np.r_[np.linspace(0, 1, 60), np.zeros(40)])).falls(LIMITS) == {0: 61}
+    assert course(readings(np.r_[np.linspace(0, 1, 60), np.zeros(40)])).falls(LIMITS) == {0: 60}
 
 
 def test_one_sensor_that_falls_is_no_recovery():
@@ -44,7 +42,14 @@ def test_wear_may_fall_further_where_sensors_are_missing():
 
 
 def test_shuffled_rows_are_told_from_steep_wear_and_from_noise():
-    worn = readings(np.linspace(0, 1, 100) ** 2)
-    assert course(np.random.default_rng(0).permutation(worn)).shuffled(NOISE) == [0]
-    assert course(readings(np.linspace(0, 8, 100))).shuffled(NOISE) == []
-    assert course(readings(np.zeros(100), 0.2)).shuffled(NOISE) == []
+    shuffled = np.random.default_rng(0).permutation(readings(np.linspace(0, 1, 100) ** 2))
+    steep, noisy = readings(np.linspace(0, 8, 100)), readings(np.zeros(100), 0.2)
+    assert [course(rows).restless(NOISE, 200) for rows in (shuffled, steep, noisy)] == [[0], [], [0]]
+    regime = np.zeros(100, int)
+    assert disorder(INDEX, shuffled, regime, NOISE)[0] > 6 > 2 > disorder(INDEX, noisy, regime, NOISE)[0]
+
+
+def test_a_level_that_differs_by_regime_is_no_scatter():
+    regime = np.random.default_rng(0).integers(2, size=200)
+    assert disorder(INDEX, readings(0.3 * regime), regime, NOISE)[1] < 3
+    assert disorder(INDEX, readings(0.3 * regime), 0 * regime, NOISE)[1] > 30

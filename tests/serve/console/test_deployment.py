@@ -76,7 +76,7 @@ def test_nothing_runs_off_a_small_screen(visit, server, predictor, life, width, 
         spacing,
     )
     name = "W" * 128
-    console.score(fleet_file(predictor, {name: life[:-15], "new": life[:40], "backwards": life[::-1]}))
+    console.score(fleet_file(predictor, {name: life[:-15], "new": life[:40], "dead": 0 * life}))
     fits = "element => element.scrollWidth <= element.clientWidth"
     assert console.page.locator("html").evaluate(fits)
     assert console.page.locator("#fleet .panel").evaluate(fits)

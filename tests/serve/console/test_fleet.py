@@ -14,8 +14,8 @@ STATES = ["critical", "degrading", "healthy"]
 
 @pytest.fixture(scope="module")
 def mixed(predictor, life):
-    """The asset whose rows are newest first is refused."""
-    assets = {"new": life[:40], "backwards": life[::-1], "worn": life[:-15], "spent": life[:-3]}
+    """The asset whose readings are all 0 is refused."""
+    assets = {"new": life[:40], "dead": 0 * life, "worn": life[:-15], "spent": life[:-3]}
     return fleet_file(predictor, assets)
 
 
@@ -70,16 +70,16 @@ def test_a_dropped_file_is_scored(console, mixed):
 
 def test_an_asset_that_was_not_scored_stays_in_sight(console, server, mixed):
     console.score(mixed)
-    assert console.column("asset") == ["spent", "worn", "backwards", "new"]
+    assert console.column("asset") == ["spent", "worn", "dead", "new"]
     assert console.column("state")[2] == "Not scored"
     expect(console.count("unscored")).to_have_text("1")
     for order in (["spent", "worn", "new"], ["new", "worn", "spent"]):
         console.sort_by("rul")
-        assert console.column("asset") == ["backwards", *order]
+        assert console.column("asset") == ["dead", *order]
 
-    reason = replies(server, mixed)["backwards"]["error"]["message"]
+    reason = replies(server, mixed)["dead"]["error"]["message"]
     expect(console.page.locator("tr.unscored")).to_contain_text(reason)
-    console.button("backwards").click()
+    console.button("dead").click()
     expect(console.page.get_by_role("dialog")).to_contain_text(f"any state, critical included. {reason}")
 
 
@@ -92,10 +92,10 @@ def test_searching_and_filtering_narrow_the_table_and_the_download(console, mixe
     assert console.column("asset") == ["worn"]
     assert [row["asset_id"] for row in csv.DictReader(io.StringIO(console.download()))] == ["worn"]
 
-    search.fill("overhaul")
+    search.fill("too little")
     expect(console.page.get_by_text("No asset matches.")).to_be_visible()
     console.count("critical").click()
-    assert console.column("asset") == ["backwards"]
+    assert console.column("asset") == ["dead"]
 
 
 def test_the_horizon_is_the_users(console, server, sample):

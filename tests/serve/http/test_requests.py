@@ -36,7 +36,7 @@ def test_the_example_is_answered_as_python_answers_it(server, predictor):
 def test_objects_columns_and_nulls(server, life):
     names = [channel["name"] for channel in server.client.get("/model").json()["channels"]]
     rows = life[:-40].tolist()
-    rows[5][6] = None
+    rows[-5][6] = None
     objects = [{n: v for n, v in zip(names, row, strict=True) if v is not None} for row in rows]
     numbered = [[*row, cycle] for cycle, row in enumerate(rows, 1)][::-1]
     replies = [
@@ -131,7 +131,7 @@ def test_a_batch_answers_each_item_in_order(server, life):
         {"asset_id": "new", "window": life[:30].tolist()},
         {"asset_id": "bad", "window": [[1]]},
         7,
-        {"asset_id": "reversed", "window": life[::-1].tolist()},
+        {"asset_id": "zeros", "window": (0 * life).tolist()},
         {"asset_id": "worn", "window": life[:-10].tolist()},
     ]
     replies = server.client.post("/predict/batch", json={"items": items}).json()["items"]
@@ -139,7 +139,7 @@ def test_a_batch_answers_each_item_in_order(server, life):
         ("new", "healthy"),
         ("bad", "wrong_width"),
         (None, "invalid_field"),
-        ("reversed", "wear_runs_backwards"),
+        ("zeros", "too_little_data"),
         ("worn", "critical"),
     ]
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.serving import WEARLINE, environment
 from wearline import BadModel, Predictor
-from wearline.model.file import FORMAT_KEY, shipped_model
+from wearline.model.file import FORMAT, FORMAT_KEY, shipped_model
 
 CONTENT = shipped_model().read_bytes()
 
@@ -28,7 +28,7 @@ def flipped(position):
         (CONTENT[:100_000], "damaged"),
         (flipped(len(CONTENT) // 2), "damaged"),
         (with_format(None), "not a Wearline model"),
-        (with_format("2"), "Upgrade Wearline"),
+        (with_format(str(FORMAT + 1)), "Upgrade Wearline"),
     ],
     ids=["missing", "empty", "cut", "one bit", "foreign", "newer"],
 )

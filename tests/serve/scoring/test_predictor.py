@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from tests.serving import environment
 from wearline import BadInput, Prediction, Predictor
@@ -81,7 +82,7 @@ def test_a_frame_of_several_assets_is_not_taken_for_one(predictor, life):
         predictor.predict(frame)
 
 
-@pytest.mark.parametrize("gap", [2, 40, 5000])
+@pytest.mark.parametrize("gap", [2, 40, 120])
 def test_gaps_are_to_the_graph_what_empty_rows_are(predictor, life, gap):
     window = life[:-60].astype(np.float32)
     cycles = np.r_[1:61, 60 + gap : gap + len(window)]
@@ -109,7 +110,7 @@ def test_one_bad_window_costs_the_others_nothing(predictor, life):
     ],
 )
 def test_state_errs_on_the_safe_side(chances, threshold, state):
-    assert call_state(*chances, threshold) == state
+    assert call_state(chances, threshold) == state
 
 
 def test_a_lower_threshold_calls_critical_sooner(predictor, life):
@@ -128,3 +129,21 @@ def test_serving_loads_no_trainer_and_turns_telemetry_off():
     )
     env = {name: value for name, value in environment().items() if name != "ORT_DISABLE_TELEMETRY"}
     assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True) == "1 set()\n"
+
+
+@given(end=st.integers(1, 150), rows=st.integers(1, 40))
+def test_no_probability_is_altered(predictor, life, end, rows):
+    window = life[:end][-rows:].astype(np.float32)
+    wanted = predictor.model.session.run(OUTPUTS, {"readings": window[None], "cycle": np.float32([np.nan])})[
+        0
+    ]
+    prediction = predictor.predict(window)
+    assume({notice.code for notice in prediction.warnings} <= {"too_few_rows"})
+    assert astuple(prediction.probabilities) == pytest.approx(wanted[0], abs=1e-4)
+
+
+def test_too_few_rows_withhold_a_healthy_call_and_say_so(predictor, life):
+    answers = predictor.predict_many(life[end : end + 2] for end in range(len(life) - 2))
+    withheld = [a for a in answers if [notice.code for notice in a.warnings] == ["too_few_rows"]]
+    assert {a.state for a in withheld} == {"degrading"}
+    assert all(a.probabilities.healthy > a.probabilities.degrading for a in withheld)

@@ -158,3 +158,25 @@ def test_useless_sensors_and_a_bad_asset_are_both_reported(pumps, tmp_path, caps
     assert "Left out asset 'P-001'" in out
     assert "Assets: 59 (39 failed, 20 still running)" in out
     assert "The sensors add nothing" in out
+
+
+def with_date(pumps, row, days):
+    moved = pl.col("Date") + pl.duration(days=days * (pl.int_range(pl.len()) == row))
+    return pumps.with_columns(Date=moved)
+
+
+@pytest.mark.parametrize(("row", "days"), [(300, 365), (200, 3650), (20, -365), (-1, -3650)])
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_mistyped_date_costs_only_its_row(pumps, tmp_path, row, days, ordered):
+    clean = fleet_of(pumps, tmp_path).assets[0]
+    frame = with_date(pumps, row % len(clean.cycles), days)
+    fleet = fleet_of(frame.sort("Pump", "Date") if ordered else frame, tmp_path)
+    assert (fleet.assets[0].remaining, len(fleet.notes), fleet.unread) == (0, 1, [])
+    assert fleet.assets[0].cycles.tolist() == np.delete(clean.cycles, row).tolist()
+
+
+def test_a_failure_whose_date_is_in_doubt_is_not_learnt_from(pumps, tmp_path):
+    last = len(fleet_of(pumps, tmp_path).assets[0].cycles) - 1
+    (error,) = fleet_of(with_date(pumps, last, 730), tmp_path).unread
+    assert (error.asset_id, error.problem.code, error.problem.row) == ("P-001", "position_doubted", last + 2)
+    assert not fleet_of(with_date(pumps, last, 30), tmp_path).notes

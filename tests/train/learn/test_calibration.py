@@ -14,7 +14,9 @@ COUNT = 20_000
 
 
 def unseen(rul, heads=None, assets=10_000, repaired=False):
-    return Unseen(heads, np.arange(len(rul)) % assets, rul, rul, rul, np.broadcast_to(repaired, len(rul)))
+    return Unseen(
+        heads, np.arange(len(rul)) % assets, rul, rul, rul, rul, np.broadcast_to(repaired, len(rul))
+    )
 
 
 @pytest.mark.parametrize(("too_sharp", "wanted"), [((3, 2), (3, 2)), ((0.5, 0.5), (1, 1))])

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from tests.fleets import CRITICAL, HEALTHY
-from wearline_train.learn.samples import Samples
+from wearline_train.learn import samples as module
+from wearline_train.learn.samples import Gap, Samples
 from wearline_train.prepare.fusion import Fusion
 
 COUNT = 20_000
@@ -28,6 +29,17 @@ def samples(prepared, folds):
     return counting(prepared, folds)
 
 
+@pytest.fixture
+def only(monkeypatch):
+    """Turns off the faults that move ages, spans and means, but for those named."""
+
+    def keep(*names):
+        for name in {"OUTAGE", "IDLE", "SHIFTED", "AGE_TOO_HIGH"} - {*names}:
+            monkeypatch.setattr(module, name, 0)
+
+    return keep
+
+
 def drawn(samples, rul):
     """Many draws of the one window of the first life that ends at this RUL, and its age."""
     row = ((samples.life == 0) & samples.original & (samples.rul == rul)).nonzero()[0]
@@ -44,12 +56,13 @@ def test_bins_on_a_worked_example(samples):
     assert binned.fill[1, :, 0].tolist() == pytest.approx([1, 2 / 7, 0, 5 / 20])
 
 
-def test_windows_are_whole_and_cut_with_and_without_an_age(samples):
+def test_windows_are_whole_and_cut_with_and_without_an_age(samples, only):
+    only()
     batch, age = drawn(samples, HEALTHY + 20)
     whole, ageless = batch.binned.span == age, batch.binned.age.isnan()
     assert share(whole) == pytest.approx(0.5, abs=0.02)
     assert set(range(1, 27)) < set(batch.binned.span.tolist())
-    assert (share(ageless[whole]), share(ageless[~whole])) == pytest.approx((0.12, 0.55), abs=0.02)
+    assert (share(ageless[whole]), share(ageless[~whole])) == pytest.approx((0.18, 0.55), abs=0.02)
     assert set(batch.binned.age[~ageless].tolist()) == {age}
     assert set(batch.rul.tolist()) == {HEALTHY + 20}
 
@@ -59,40 +72,45 @@ def test_some_windows_lose_sensors_and_in_some_they_die_part_way(samples):
     lost = (binned.fill[:, 0] == 0) & (binned.fill[:, -1] == 0)
     died = (binned.fill[:, 0] == 0) & (binned.fill[:, -1] > 0)
     assert 0.06 < share(lost.any(1)) < 0.13
-    assert 0.015 < share(died.any(1)) < 0.05
+    assert 0.02 < share(died.any(1)) < 0.07
     assert not binned.means[binned.fill == 0].any()
 
 
-def test_some_worn_windows_run_newest_first_and_no_healthy_ones(samples):
+def test_some_worn_windows_run_newest_first_and_no_healthy_ones(samples, only):
+    only()
     for rul, wanted in ((CRITICAL, 0.06), (HEALTHY + 20, 0)):
         batch, age = drawn(samples, rul)
         whole = batch.binned.means[batch.binned.span == age].amax(2)
         assert share(whole[:, 0] == 2) == pytest.approx(wanted, abs=0.01)
 
 
-def test_an_age_that_is_too_low_is_labelled_so(samples):
+def test_an_age_that_is_too_low_is_labelled_so(samples, only):
+    only()
     batch, age = drawn(samples, CRITICAL)
-    assert 0.02 < share(batch.age_too_low) < 0.1
-    assert torch.equal(batch.age_too_low, batch.binned.age < age)
+    assert 0.02 < share(batch.age_wrong) < 0.1
+    assert torch.equal(batch.age_wrong, batch.binned.age < age)
 
 
-def test_wear_past_any_failure_is_labelled_as_failure(samples):
+def test_wear_past_any_failure_is_labelled_as_failure(samples, only):
+    only()
     batch, age = drawn(samples, 5)
     worse = batch.binned.means.amax((1, 2)) > age
     assert share(worse) == pytest.approx(0.1, abs=0.015)
     assert set(batch.rul[worse].tolist()) == {0}
 
 
-def test_time_is_stretched_by_no_more_than_lives_differ(prepared, folds):
+def test_time_is_stretched_by_no_more_than_lives_differ(prepared, folds, only):
+    only()
     batch, age = drawn(counting(prepared, folds, life_spread=0.1), 80)
     assert (batch.rul.min(), batch.rul.max()) == (round(80 / np.exp(0.1)), round(80 * np.exp(0.1)))
-    told = ~batch.binned.age.isnan() & ~batch.age_too_low
+    told = ~batch.binned.age.isnan() & ~batch.age_wrong
     assert (batch.binned.age[told] / age * 80).numpy() == pytest.approx(batch.rul[told].numpy(), abs=0.51)
 
 
-def test_every_tenth_life_comes_again_with_readings_missing(samples):
+def test_every_tenth_life_comes_again_with_readings_missing_and_another_rounded(samples):
     again = (~samples.original & (samples.elapsed > 50)).nonzero()[:, 0]
-    assert set(samples.life[again].tolist()) == {0, 10, 20}
+    assert set(samples.life[again].tolist()) == {0, 10, 20, 1, 11, 21}
+    again = again[samples.life[again] % 10 == 0]
     fill = samples.binned(again, torch.full_like(again, 50), again.float()).fill
     assert 0.2 < fill[:, -1].mean() < 0.95
 
@@ -101,3 +119,37 @@ def test_a_running_asset_has_only_a_least_rul(samples, prepared):
     last = samples.original & (samples.life == len(prepared.lives) - 1)
     assert (samples.running[last].all(), samples.rul[last][-1]) == (True, 1)
     assert not samples.running[samples.life == 0].any()
+
+
+def test_a_gap_on_a_worked_example(samples):
+    """Five cycles are absent before the newest two. In an outage they were 94 to 98."""
+    gap = Gap(torch.tensor([2, 2]), torch.tensor([5, 5]), torch.tensor([False, True]))
+    binned = samples.binned(torch.tensor([99, 99]), torch.tensor([50, 55]), torch.ones(2), gap=gap)
+    assert binned.means[..., 0].tolist() == [[99.5, 92, 70.5, 60.5], [99.5, 97, 73, 60.5]]
+    assert binned.fill[:, 1, 0].tolist() == pytest.approx([3 / 7, 3 / 7])
+
+
+def test_some_windows_have_an_outage_and_some_stood_idle(samples, only):
+    only("OUTAGE", "IDLE")
+    batch, age = drawn(samples, HEALTHY + 20)
+    binned = batch.binned
+    rows = (binned.fill[:, :3].amax(2) * torch.tensor([3, 7, 390])).sum(1).round()
+    assert share(binned.span > age) > 0.02
+    assert 0.05 < share((rows < binned.span) & (binned.span <= age)) < 0.13
+    assert set(batch.rul.tolist()) == {HEALTHY + 20}
+
+
+def test_an_age_that_is_too_high_is_labelled_so(samples, only):
+    only("AGE_TOO_HIGH")
+    batch, age = drawn(samples, HEALTHY + 20)
+    assert 0.02 < share(batch.age_wrong) < 0.06
+    assert torch.equal(batch.age_wrong, batch.binned.age > age)
+
+
+def test_in_some_windows_up_to_half_of_the_sensors_shift(samples, only):
+    only("SHIFTED")
+    batch, age = drawn(samples, HEALTHY + 20)
+    newest = batch.binned.means[batch.binned.span == age, 0]
+    moved = ((newest - (age - 1)).abs() > 1e-3) & (newest != 0)
+    assert share(moved.any(1)) == pytest.approx(0.08, abs=0.015)
+    assert set(moved.sum(1).tolist()) == {0, 1, 2, 3, 4}

@@ -53,3 +53,4 @@ class Fleet:
     rul_unit: str = "cycle"
     dropped: dict[str, str] = field(default_factory=dict)
     unread: list[WearlineError] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)

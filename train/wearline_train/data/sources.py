@@ -31,8 +31,8 @@ def evaluation_fleet(spec: Spec, paths: Sequence[Path], reading: Reading) -> Fle
     if not (reading.failed_column or reading.all_failed) and spec.provenance["data"] == SOURCE:
         column = spec.provenance["failed_column"]
         reading = replace(reading, failed_column=column, all_failed=column is None)
-    assets, unread = read_assets(_tables(paths), spec.layout, reading)
-    return Fleet(spec.name, spec.layout, assets, SOURCE, reading.failed_column, spec.rul_unit, unread=unread)
+    assets, unread, notes = read_assets(_tables(paths), spec.layout, reading)
+    return Fleet(spec.name, spec.layout, assets, SOURCE, reading.failed_column, spec.rul_unit, {}, unread, notes)
 
 
 def _nasa_files(paths: Sequence[Path], reading: Reading) -> dict[tuple[str, str], bytes]:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from wearline.errors import BadInput, WearlineError, shorten
-from wearline.files.assets import histories
+from wearline.files.assets import History, histories
 from wearline.files.cells import as_text
 from wearline.files import columns as names
 from wearline.files.columns import find_column, match_table, require_column
@@ -16,6 +17,7 @@ from wearline.limits import MAX_SPAN
 from wearline.model.spec import Channel, Layout, fold_name
 from wearline_train.data import cmapss, leaks
 from wearline_train.data.fleet import Asset, Fleet
+from wearline_train.data.strays import find_strays
 
 UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 FAILED = ["1", "1.0", "1,0", "true", "t", "yes", "y", "x", "failed", "failure", "fail"]
@@ -53,7 +55,7 @@ def discover_fleet(name: str, tables: Sequence[Table], reading: Reading) -> Flee
     """Work out the channels from the tables, and read the assets."""
     seconds, unit = parse_period(reading.period) if reading.period else (None, "cycle")
     layout, dropped = _layout(tables, reading, seconds)
-    assets, unread = read_assets(tables, layout, reading)
+    assets, unread, notes = read_assets(tables, layout, reading)
     reasons = [
         leaks.reason_by_values(assets, i) if c.role == "sensor" else None
         for i, c in enumerate(layout.channels)
@@ -65,7 +67,7 @@ def discover_fleet(name: str, tables: Sequence[Table], reading: Reading) -> Flee
         kept = [i for i, reason in enumerate(reasons) if not reason]
         layout = _with_channels(layout, [layout.channels[i] for i in kept], dropped)
         assets = [replace(asset, readings=asset.readings.take(kept, 1)) for asset in assets]
-    return Fleet(name, layout, assets, SOURCE, reading.failed_column, unit, dropped, unread)
+    return Fleet(name, layout, assets, SOURCE, reading.failed_column, unit, dropped, unread, notes)
 
 
 def _layout(
@@ -139,8 +141,8 @@ def _with_channels(layout: Layout, channels: Sequence[Channel], dropped: dict[st
 
 def read_assets(
     tables: Sequence[Table], layout: Layout, reading: Reading
-) -> tuple[list[Asset], list[WearlineError]]:
-    """The assets that can be read, and an error for each that cannot."""
+) -> tuple[list[Asset], list[WearlineError], list[str]]:
+    """The assets that can be read, an error for each that cannot, and notes on rows that were left out."""
     if not (reading.failed_column or reading.all_failed):
         raise BadInput(
             "failures_unknown",
@@ -148,7 +150,7 @@ def read_assets(
             "with --failed-column, or pass --all-failed if every asset ran to failure.",
         )
     assets: dict[str, Asset] = {}
-    unread = []
+    unread, notes = [], list[str]()
     for table in tables:
         columns = match_table(table, layout, reading.asset_column, reading.cycle_column)
         if columns.cycle is None:
@@ -164,28 +166,50 @@ def read_assets(
             if isinstance(history, WearlineError):
                 unread.append(history)
                 continue
-            assert history.cycles is not None
             if history.asset_id in assets:
                 message = f"Asset {shorten(history.asset_id)} is in {table.source} and in another file."
                 raise BadInput(
                     "doubled_asset", f"{message} Put its rows in one file, or give each asset its own id."
                 )
-            if history.cycles[-1] - history.cycles[0] >= MAX_SPAN:
-                message = f"{table.source}: the asset spans over {MAX_SPAN:,} cycles. Use a longer cycle."
-                unread.append(BadInput("window_too_long", message).about(history.asset_id))
-                continue
-            remaining = 0 if marks is None or _failed(table, marks, int(history.rows[-1])) else None
-            assets[history.asset_id] = Asset(history.asset_id, history.readings, history.cycles, remaining)
+            try:
+                assets[history.asset_id] = _asset(table, layout, history, marks, notes)
+            except BadInput as error:
+                if error.problem.code == "ambiguous_mark":
+                    raise
+                unread.append(error.about(history.asset_id))
     if not assets:
         hint = "" if layout.period_seconds else " For timestamps, give --period."
         raise BadInput("unreadable_file", f"No asset could be read. {next(iter(unread), '')}{hint}")
-    return list(assets.values()), unread
+    return list(assets.values()), unread, notes
 
 
-def _failed(table: Table, marks: pl.Series, last: int) -> bool:
-    mark = (marks[last] or "0").lower()
+def _asset(table: Table, layout: Layout, history: History, marks: pl.Series | None, notes: list[str]) -> Asset:
+    """Without `marks`, every asset failed."""
+    failed = np.zeros(len(history.rows), bool)
+    if marks is not None:
+        failed = marks.gather(history.rows).str.to_lowercase().is_in(FAILED).fill_null(False).to_numpy(writable=True)
+    failed[-1] = marks is None or _failed(table, marks, int(history.rows[-1]))
+    strays, doubtful = find_strays(history, failed)
+    if strays.any():
+        row = table.first_row + int(history.rows[strays][-1])
+        cause = f"{table.source}, row {row}: the cycle or date is far from those of the asset's other rows"
+        if doubtful:
+            raise BadInput("position_doubted", f"{cause}, so when it failed is in doubt. Check it.", row=row)
+        notes.append(f"{cause}, and may be mistyped. The row was left out.")
+    assert history.cycles is not None
+    cycles = history.cycles[~strays]
+    if cycles[-1] - cycles[0] >= MAX_SPAN:
+        message = f"{table.source}: the asset spans over {MAX_SPAN:,} cycles. Use a longer cycle."
+        raise BadInput("window_too_long", message)
+    remaining = 0 if failed[~strays][-1] or failed[strays].any() else None
+    cycles = cycles - cycles[0] + 1 if layout.period_seconds else cycles
+    return Asset(history.asset_id, history.readings[~strays], cycles, remaining)
+
+
+def _failed(table: Table, marks: pl.Series, index: int) -> bool:
+    mark = (marks[index] or "0").lower()
     if mark not in FAILED + RUNNING:
-        row = table.first_row + last
+        row = table.first_row + index
         message = f"{table.source}, row {row}: does {shorten(mark)} mean that the asset failed? Write 1 or 0."
         raise BadInput("ambiguous_mark", message, row=row)
     return mark in FAILED

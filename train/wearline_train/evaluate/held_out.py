@@ -11,7 +11,7 @@ from wearline.scoring.prediction import Prediction
 from wearline.scoring.predictor import Predictor
 from wearline.window import Options, Window
 from wearline_train.data.fleet import Asset, Fleet
-from wearline_train.evaluate.faults import FaultResult, critical_cases, fault_table
+from wearline_train.evaluate.faults import FaultResult, cases_in, fault_table
 from wearline_train.evaluate.metrics import Answers, Metrics, from_predictions, measure
 from wearline_train.evaluate.out_of_fold import OutOfFold, unpack
 
@@ -20,16 +20,12 @@ MOST_WINDOWS = 5_000
 
 @dataclass(frozen=True)
 class Scored:
-    """The figures are over the windows that were answered. `refused` names the assets of the others.
-
-    `resent` names those that were refused for spanning an overhaul, and answered when sent from there on.
-    """
+    """The figures are over the windows that were answered. `refused` names the assets of the others."""
 
     answers: Answers
     metrics: Metrics
     by_subset: dict[str, Metrics]
     warned: int
-    resent: list[str]
     refused: list[str]
 
 
@@ -57,7 +53,7 @@ def evaluate(predictor: Predictor, fleet: Fleet) -> Evaluation:
     if not known:
         raise BadInput("too_few_failures", "No asset has failed, so there is no RUL to compare with.")
     fresh = [asset for asset in known if asset.fingerprint(spec.layout) not in seen]
-    cases = critical_cases(fresh or known, spec.bins.critical)
+    critical, healthy = (cases_in(state, fresh or known, spec.bins) for state in ("critical", "healthy"))
     return Evaluation(
         out_of_fold,
         assets=len(fresh),
@@ -65,7 +61,7 @@ def evaluate(predictor: Predictor, fleet: Fleet) -> Evaluation:
         running=len(fleet.assets) - len(known),
         whole=score(predictor, fresh) if fresh else None,
         short=score(predictor, fresh, spec.short_window) if fresh else None,
-        faults=fault_table(predictor, cases) if cases else [],
+        faults=fault_table(predictor, critical, healthy) if critical else [],
         faults_held_out=bool(fresh),
     )
 
@@ -81,16 +77,7 @@ def score(predictor: Predictor, assets: Sequence[Asset], cycles: int | None = No
         return Window(asset.readings[rows], asset.cycles[rows], None if cycles or dated else age, Options())
 
     outcomes = predictor.stream(window(*end) for end in tqdm(ends, "Scoring", unit="window", delay=2))
-    results, resent = [], []
-    for (asset, row), outcome in zip(ends, outcomes, strict=True):
-        # Do as the refusal asks, so that the hardest assets do not drop out of the figures.
-        if not isinstance(outcome, Prediction) and outcome.problem.code == "wear_runs_backwards":
-            sent, first = window(asset, row), (outcome.problem.row or 1) - 1
-            (outcome,) = predictor.score(
-                [Window(sent.readings[first:], sent.numbers()[first:], None, Options())]
-            )
-            resent += [asset.id] * isinstance(outcome, Prediction)
-        results.append(((asset, row), outcome))
+    results = list(zip(ends, outcomes, strict=True))
     answered = [(asset, row, outcome) for (asset, row), outcome in results if isinstance(outcome, Prediction)]
     if not answered:
         return None
@@ -104,7 +91,6 @@ def score(predictor: Predictor, assets: Sequence[Asset], cycles: int | None = No
         measure(answers, bins),
         {str(name): measure(answers[subsets == name], bins) for name in np.unique(subsets) if name},
         sum(bool(prediction.warnings) for _, _, prediction in answered),
-        resent,
         [asset.id for (asset, _), outcome in results if not isinstance(outcome, Prediction)],
     )
 

@@ -67,7 +67,7 @@ def _run(prepared: Prepared, folds: Folds, name: str, recipe: Recipe) -> list[li
     plan, bins = recipe.plan(prepared), prepared.profile.bins
     unseen = folds.unseen(folds.train(plan, name), every=2)
     distribution = distribution_of(unseen.heads, plan.loss, folds.shape, (1, 1))
-    answers = from_distribution(distribution, unseen.rul, unseen.span, Estimator(bins))
+    answers = from_distribution(distribution, unseen, Estimator(bins))
     raw = unseen.heads.state[0].softmax(1).numpy()
     rows = []
     for fold in range(FOLDS):

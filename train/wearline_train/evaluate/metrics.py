@@ -7,9 +7,10 @@ import numpy as np
 from msgspec import Struct
 
 from wearline.arrays import Floats, Ints, Mask
-from wearline.model.spec import CRITICAL, STATES, RulBins
-from wearline.scoring.distribution import DEFAULT_CRITICAL_THRESHOLD, Estimator, call_state
+from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, STATES, Caution, RulBins
+from wearline.scoring.distribution import DEFAULT_CRITICAL_THRESHOLD, Estimator, call_state, too_few_rows
 from wearline.scoring.prediction import Prediction
+from wearline_train.learn.folds import Unseen
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,15 @@ def from_predictions(predictions: Sequence[Prediction], rul: Sequence[int], bins
     )
 
 
-def from_distribution(distribution: Floats, rul: Ints, rows: Ints, estimator: Estimator) -> Answers:
-    """`rows` is each window's length."""
+def from_distribution(
+    distribution: Floats, unseen: Unseen, estimator: Estimator, caution: Caution | None = None
+) -> Answers:
     probabilities = distribution @ estimator.bins.states
-    estimator.lean_safe(probabilities, distribution, rows.astype(np.float64))
-    called = [call_state(h, d, c, DEFAULT_CRITICAL_THRESHOLD) for h, d, c in probabilities.tolist()]
-    return Answers(rul, probabilities, np.array(called), *estimator.estimate(distribution, [0.9]))
+    called = np.array([call_state(chances, DEFAULT_CRITICAL_THRESHOLD) for chances in probabilities.tolist()])
+    for i in np.flatnonzero(called == HEALTHY):
+        if caution and too_few_rows(caution, probabilities[i, CRITICAL], unseen.span[i], unseen.told[i]):
+            called[i] = DEGRADING
+    return Answers(unseen.rul, probabilities, called, *estimator.estimate(distribution, [0.9]))
 
 
 class Metrics(Struct):
@@ -80,13 +84,13 @@ def measure(answers: Answers, bins: RulBins) -> Metrics:
         rmse_uncapped=float(np.sqrt(np.mean((answers.estimate - answers.rul) ** 2))),
         # Saxena et al. (2008): a late estimate costs more than an early one.
         nasa_score=float(np.expm1(np.where(error < 0, -error / 13, error / 10).clip(max=50)).sum()),
-        critical_recall=_share(answers.state[truth == CRITICAL] == CRITICAL),
-        critical_precision=_share(truth[answers.state == CRITICAL] == CRITICAL),
+        critical_recall=share(answers.state[truth == CRITICAL] == CRITICAL),
+        critical_precision=share(truth[answers.state == CRITICAL] == CRITICAL),
         macro_f1=float(np.mean(2 * confusion.diagonal()[either > 0] / either[either > 0])),
         calibration_error=calibration_error(tenths),
         coverage=float(covered.mean()),
         width=float(np.mean(np.minimum(answers.high, bins.healthy) - answers.low)),
-        coverage_by_state=[_share(covered[truth == state]) for state in range(3)],
+        coverage_by_state=[share(covered[truth == state]) for state in range(3)],
         confusion=confusion.tolist(),
         reliability=tenths,
     )
@@ -107,5 +111,5 @@ def calibration_error(bins: Sequence[tuple[float, float, int]]) -> float:
     return float(np.average(np.abs(confidence - accuracy), weights=count))
 
 
-def _share(hits: Mask) -> float | None:
+def share(hits: Mask) -> float | None:
     return float(hits.mean()) if len(hits) else None

@@ -16,7 +16,8 @@ from wearline_train.evaluate.metrics import Answers, Metrics, from_distribution,
 from wearline_train.learn.calibration import distribution_of
 from wearline_train.learn.ensemble import Ensemble
 from wearline_train.learn.folds import FOLDS, Folds, Unseen
-from wearline_train.prepare.lives import Life, Prepared
+from wearline_train.prepare.clean import Life
+from wearline_train.prepare.lives import Prepared
 
 KEY = "wearline.held_out"
 MOST_RECORDS = 1_000
@@ -64,7 +65,11 @@ def judge_out_of_fold(prepared: Prepared, ensemble: Ensemble) -> OutOfFold:
     def ask(cycles: int | None, every: int) -> tuple[Unseen, Floats, Answers]:
         unseen = folds.unseen(ensemble.members, cycles, every)
         distribution = distribution_of(unseen.heads, ensemble.plan.loss, folds.shape, ensemble.temperature)
-        return unseen, distribution, from_distribution(distribution, unseen.rul, unseen.span, estimator)
+        return (
+            unseen,
+            distribution,
+            from_distribution(distribution, unseen, estimator, ensemble.caution),
+        )
 
     short = profile.short_window
     lengths = sorted({1, max(1, short // 6), max(1, short // 3), short, 2 * short, 4 * short})

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from wearline.arrays import Ints, Mask
+from wearline.arrays import Floats, Ints, Mask
 from wearline.limits import MAX_SPAN
 from wearline_train.learn.network import Heads, Network, Shape
 from wearline_train.learn.samples import Samples
@@ -28,6 +28,7 @@ class Unseen:
     life: Ints
     age: Ints
     span: Ints
+    told: Floats  # the age, or NaN
     rul: Ints
     repaired: Mask
 
@@ -77,8 +78,10 @@ class Folds:
                 stop.set()
 
     @torch.no_grad()
-    def unseen(self, members: list[Network], cycles: int | None = None, every: int = 1) -> Unseen:
-        """Whole histories as a file gives them, or only their last `cycles` cycles with no age."""
+    def unseen(
+        self, members: list[Network], cycles: int | None = None, every: int = 1, *, aged: bool = False
+    ) -> Unseen:
+        """Whole histories as a file gives them, or their last `cycles` cycles with no age, unless `aged`."""
         samples = self.samples
         rows = (samples.original & ~samples.running).nonzero()[:, 0]
         rows = rows[:: every * (1 + len(rows) // MOST_HELD_OUT)]
@@ -88,11 +91,13 @@ class Folds:
         )
         life, age = samples.life[rows], samples.age[rows]
         span = samples.elapsed[rows].clamp(max=cycles or MAX_SPAN)
-        told = age * (torch.nan if cycles or self.dated else 1.0)
+        told = age * (torch.nan if (cycles or self.dated) and not aged else 1.0)
         for fold, member in enumerate(members):
             for own in (self.fold[life] == fold).nonzero()[:, 0].split(2048):
                 for whole, part in zip(
                     heads, member(samples.binned(rows[own], span[own], told[own])), strict=True
                 ):
                     whole[:, own] = part
-        return Unseen(heads, *(t.numpy() for t in (life, age, span, samples.rul[rows], self.repaired[life])))
+        return Unseen(
+            heads, *(t.numpy() for t in (life, age, span, told, samples.rul[rows], self.repaired[life]))
+        )

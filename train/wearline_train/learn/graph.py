@@ -1,11 +1,10 @@
 """The graph that is served: the whole way from raw readings to probabilities."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from wearline.arrays import Floats
-from wearline.checks.sensors import RANGE_MARGIN
+from wearline.checks.sensors import furthest
 from wearline.model.scaling import Scaler
 from wearline.model.spec import Profile
 from wearline_train.learn.losses import Loss
@@ -47,8 +46,7 @@ class Served(nn.Module):
         # Which channels [channel, S] each sensor cannot do without: itself, and every setting.
         self.spoils = self.pick_sensors + pick_settings.sum(1, keepdim=True)
         self.spoils[scaler.sensors[fusion.needs], sensors:] = 1
-        low, high = np.array([profile.limits.low, profile.limits.high])
-        self.furthest = float((np.maximum(-low, high) + RANGE_MARGIN * (high - low)).max())
+        self.furthest = furthest(profile.limits)
 
         shape = network.shape
         edges = torch.tensor(shape.look_back, dtype=torch.float32)

@@ -35,7 +35,7 @@ class Binned(NamedTuple):
 
 
 class Heads(NamedTuple):
-    """Logits of the state [M, B, 3], of the RUL bins [M, B, bin], and of the age being too low [M, B]."""
+    """Logits of the state [M, B, 3], of the RUL bins [M, B, bin], and of the age being wrong [M, B]."""
 
     state: Tensor
     rul: Tensor
@@ -75,6 +75,7 @@ class Network(nn.Module):
     """M independent members. Each is trained alone, and `stack` joins them for export."""
 
     basis: Tensor
+    bridge: Tensor
 
     def __init__(self, shape: Shape, generator: torch.Generator, members: int = 1) -> None:
         super().__init__()
@@ -84,10 +85,13 @@ class Network(nn.Module):
             torch.randn(members, shape.sensors, INDICES, generator=generator) / math.sqrt(shape.sensors)
         )
         self.from_indices = Layer(members, self.spans * INDICES, width, generator)
-        self.from_context = Layer(members, self.spans + 1 + 2 * shape.sensors + 5, width, generator)
+        self.from_context = Layer(members, self.spans + 1 + 2 * shape.sensors + 6, width, generator)
         self.inner = nn.ModuleList(Layer(members, width, width, generator) for _ in range(BLOCKS))
         self.outer = nn.ModuleList(Layer(members, width, width, generator) for _ in range(BLOCKS))
         self.head = Layer(members, width, 6 + BUMPS, generator)
+        # A bin with few readings or none borrows from its neighbours, or a gap would look like health.
+        apart = (torch.arange(self.spans)[:, None] - torch.arange(self.spans)).abs()
+        self.register_buffer("bridge", torch.where(apart == 0, 1, 0.05 / apart**2), persistent=False)
         # RUL is laid out from -1 to 1, with most room near failure, where it is known best.
         position = 2 * torch.linspace(0, 1, len(shape.bins.edges) - 1) ** 0.7 - 1
         bumps = torch.exp(-0.5 * ((position - torch.linspace(-1, 1, BUMPS)[:, None]) * BUMPS / 2) ** 2)
@@ -102,7 +106,9 @@ class Network(nn.Module):
         # An index is scaled up by the share of its weight that missing sensors took away.
         projection = self.projection.transpose(0, 1).flatten(1)
         share = projection.abs() / projection.abs().sum(0)
-        indices = (change @ projection) / (there @ share + 0.02)
+        fill = binned.fill.mean(2)
+        trust = fill[:, : self.spans, None]
+        indices = self.bridge @ (change @ projection * trust) / (self.bridge @ (there @ share * trust) + 1e-6)
         indices = indices.unflatten(2, (self.members, INDICES)).permute(2, 0, 1, 3).flatten(2)
 
         unknown = binned.age.isnan()
@@ -112,10 +118,20 @@ class Network(nn.Module):
         overdue = age - self.shape.life
         # Where lives are alike, age tells much, but only within the last stretch of the usual life.
         near_end = (overdue * (2 / self.shape.bins.healthy)).clamp(-3, 1)
+        unseen = (binned.age - binned.span) / self.shape.baseline_rows
+        from_new = torch.where(unknown, 0, (1 - unseen).clamp(0, 1))
         timing = torch.stack(
-            [unknown.float(), overdue * (2 / reach), near_end, span * (2 / reach) - 1, span.rsqrt()], 1
+            [
+                unknown.float(),
+                overdue * (2 / reach),
+                near_end,
+                span * (2 / reach) - 1,
+                span.rsqrt(),
+                from_new,
+            ],
+            1,
         )
-        context = torch.cat([binned.fill.mean(2), baseline.squeeze(1), 1 - there[:, 0], timing], 1)
+        context = torch.cat([fill, baseline.squeeze(1), 1 - there[:, 0], timing], 1)
 
         x = self.from_indices(indices) + self.from_context(context)
         for inner, outer in zip(self.inner, self.outer, strict=True):

@@ -68,7 +68,7 @@ class Objective(torch.nn.Module):
             self.loss(heads.state[0], target @ self.states)
             - (target[:, :-1] * within_state).sum(1).mean()
             + (distribution @ self.middles - true_middle).square().mean()
-            + functional.binary_cross_entropy_with_logits(heads.doubt[0], batch.age_too_low.float())
+            + functional.binary_cross_entropy_with_logits(heads.doubt[0], batch.age_wrong.float())
         )
         return total
 

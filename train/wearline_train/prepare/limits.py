@@ -8,7 +8,7 @@ import numpy as np
 from wearline.arrays import Floats
 from wearline.checks import series
 from wearline.checks.agreement import misfit_matrix
-from wearline.checks.wear import WearIndex
+from wearline.checks.wear import WearIndex, wear_at
 from wearline.limits import MAX_SPAN
 from wearline.model.scaling import Scaler
 from wearline.model.spec import SensorLimits
@@ -33,7 +33,8 @@ def learn_limits(assets: Sequence[Asset], scaler: Scaler, healthy: int, baseline
 
         # 97% of Gaussian steps are within 3.07 standard deviations of the noise.
         steps = np.abs(np.concatenate([np.diff(z, axis=0) for z in scaled]))
-        spike = SIGMAS * np.nan_to_num(np.nanquantile(steps, 0.97, 0), nan=1) / 3.07
+        noise = np.nan_to_num(np.nanquantile(steps, 0.97, 0), nan=1) / 3.07
+        spike = SIGMAS * noise
         # Some sensors have long tails by nature. The cap keeps true spikes in training from passing for that.
         tail = np.nanquantile(np.abs(np.concatenate(scaled) - np.concatenate(smooth)), 0.9999, 0)
         spike = np.clip(1.3 * np.nan_to_num(tail), spike, 2 * spike)
@@ -57,6 +58,7 @@ def learn_limits(assets: Sequence[Asset], scaler: Scaler, healthy: int, baseline
     offset, slope, weight = _wear_line(assets, cleaned, healthy)
     longest_runs = np.quantile([_longest_runs(values) for values in raw], 0.95, 0)
     repeats = np.median([series.repeated_rows(values, np.zeros(len(values), int)).mean() for values in raw])
+    coarse = 2 * noise * scaler.spread.max(0)
     return SensorLimits(
         low=low.tolist(),
         high=high.tolist(),
@@ -65,6 +67,7 @@ def learn_limits(assets: Sequence[Asset], scaler: Scaler, healthy: int, baseline
         frozen=np.where(longest_runs > 2 * baseline_rows, MAX_SPAN, 2 * longest_runs + 2)
         .astype(int)
         .tolist(),
+        coarse=np.where(coarse > 2.5 * resolution, coarse, 0).tolist(),
         rows_repeat=bool(repeats > 0 or len(mean) < 3),
         mean=mean.tolist(),
         covariance=covariance.tolist(),
@@ -95,8 +98,7 @@ def _wear_line(
     assets: Sequence[Asset], scaled: Sequence[Floats], healthy: int
 ) -> tuple[list[float], list[float], list[float]]:
     """Regress each sensor on wear, and weigh it by how closely it follows."""
-    # Wear gathers pace, so it is taken as the square of the share of the last `healthy` cycles used up.
-    wear = np.concatenate([np.clip(1 - asset.rul / healthy, 0, 1) ** 2 for asset in assets])
+    wear = np.concatenate([wear_at(asset.rul, healthy) for asset in assets])
     known = np.concatenate([(asset.rul > healthy) | (asset.remaining is not None) for asset in assets])
     lines = []
     for column in np.concatenate(scaled).T:

@@ -6,15 +6,13 @@ from itertools import pairwise
 import numpy as np
 from tqdm import tqdm
 
-from wearline.arrays import Floats, Ints
-from wearline.checks.order import WearCourse
 from wearline.checks.sensors import SensorChecks
-from wearline.checks.stack import Stack
 from wearline.errors import BadInput
 from wearline.model.scaling import Scaler
 from wearline.model.spec import STATES, Profile, RulBins
-from wearline.window import Options, Window
 from wearline_train.data.fleet import Asset, Fleet
+from wearline_train.prepare.clean import Life, clean
+from wearline_train.prepare.course_limits import learn_course_limits
 from wearline_train.prepare.courses import learn_courses
 from wearline_train.prepare.fusion import Fusion, learn_fusion
 from wearline_train.prepare.limits import learn_limits
@@ -25,20 +23,6 @@ FEWEST_FAILURES = 6  # one for each fold
 LOOK_BACK = np.array([0, 3, 6, 10, 15, 20, 25, 30, 40, 50, 65, 80, 100, 130, 170, 230, 320])
 BASELINE_ROWS = 40
 CRITICAL_BINS, DEGRADING_BINS = 51, 75  # at most: a bin a cycle at the default thresholds
-
-
-@dataclass(frozen=True)
-class Life:
-    """An asset with its scaled sensors [row, S], NaN where not trusted.
-
-    `repaired` marks one whose wear falls part-way. Its earlier rows look like failure and are labelled
-    otherwise, so it is judged on but not learnt from.
-    """
-
-    asset: Asset
-    scaled: Floats
-    regime: Ints
-    repaired: bool
 
 
 @dataclass(frozen=True)
@@ -59,32 +43,39 @@ def prepare(fleet: Fleet, critical: int, healthy: int) -> Prepared:
 
     life = float(np.median([asset.cycles[0] + asset.rul[0] for asset in failed]))
     stretch = min(round(life / 200, 1) or 0.1, 4 * healthy / 125)
-    look_back = np.maximum(np.rint(LOOK_BACK * stretch), np.r_[0, 3 : len(LOOK_BACK) + 2]).astype(int)
+    look_back = (
+        np.maximum(np.rint(LOOK_BACK * stretch), np.r_[0, 3 : len(LOOK_BACK) + 2]).astype(int).tolist()
+    )
     baseline_rows = max(5, round(BASELINE_ROWS * stretch))
 
     layout, setting_scale, regimes = find_regimes(fleet.layout, np.concatenate([a.readings for a in assets]))
     scaler = Scaler(layout, setting_scale, regimes)
     limits = learn_limits(assets, scaler, healthy, baseline_rows)
     checks = SensorChecks(scaler, limits, critical)
-    lives = [_clean(checks, asset) for asset in tqdm(assets, "Checking sensors", unit="asset", delay=2)]
+    lives = [
+        clean(checks, asset, baseline_rows)
+        for asset in tqdm(assets, "Checking sensors", unit="asset", delay=2)
+    ]
     sound = [life for life in lives if not life.repaired]
     _require_failures(sum(life.asset.remaining is not None for life in sound), len(sound))
     courses, noise = learn_courses([life.asset for life in sound], [life.scaled for life in sound])
     fusion = learn_fusion([(life.scaled, life.regime) for life in sound], limits, len(regimes), baseline_rows)
+    course_limits = learn_course_limits(sound, limits, np.array(noise), look_back[1], baseline_rows, bins)
     profile = Profile(
         name=fleet.name,
         layout=layout,
         rul_unit=fleet.rul_unit,
         bins=bins,
-        reach=int(look_back[-1]),
+        reach=look_back[-1],
         baseline_rows=baseline_rows,
         setting_scale=setting_scale,
         regimes=regimes,
         limits=limits,
+        course_limits=course_limits,
         courses=courses,
         noise=noise,
     )
-    return Prepared(profile, tuple(look_back.tolist()), lives, counts, fusion)
+    return Prepared(profile, tuple(look_back), lives, counts, fusion)
 
 
 def make_bins(critical: int, healthy: int) -> RulBins:
@@ -120,12 +111,3 @@ def _state_counts(assets: list[Asset], bins: RulBins) -> list[int]:
             "thresholds well inside that.",
         )
     return counts
-
-
-@np.errstate(all="ignore")
-def _clean(checks: SensorChecks, asset: Asset) -> Life:
-    """The service's own checks, so that the model learns from readings like those that it will get."""
-    stack = Stack([Window(asset.readings, asset.cycles, None, Options())])
-    found = checks.find_faults(stack)
-    repaired = bool(WearCourse(checks.wear, stack, found.scaled).falls(checks.limits.recovery))
-    return Life(asset, found.scaled, checks.scaler.regime_of(found.rows), repaired)

@@ -119,11 +119,6 @@ def tested(spec: Profile, evaluation: Evaluation) -> list[Section]:
         return [Section(title, notes=[*notes, *(["Every window was refused."] if evaluation.assets else [])])]
     rows = _metric_rows({name: result.metrics for name, result in scored.items()})
     rows.append(["Windows with a warning", *(str(result.warned) for result in scored.values())])
-    rows.append(["Windows resent", *(str(len(result.resent)) for result in scored.values())])
-    if resent := sorted({asset for result in scored.values() for asset in result.resent}):
-        notes.append(
-            f"Refused because wear fell, then resent from that row on, with no age: {listed(resent)}."
-        )
     rows.append(["Windows refused", *(str(len(result.refused)) for result in scored.values())])
     if refused := sorted({asset for result in scored.values() for asset in result.refused}):
         notes.append(f"Refused windows are not in the figures. They are of: {listed(refused)}.")
@@ -142,13 +137,28 @@ def fault_section(results: Sequence[FaultResult], held_out: bool) -> Section:
     if not results:
         return Section("Sensor faults", notes=["No asset given reaches the critical state."])
     whose = "held-out assets" if held_out else "assets that were trained on, so not held out"
-    header = ["Fault", "Critical or rightly refused", "Critical", "Refused", "Degrading", "Healthy"]
-    header.append("90% band covers")
+    called = ("critical", "degrading", "healthy", "refused")
+    header = [
+        "Fault",
+        *map(str.title, called),
+        "Stays critical or says why",
+        "90% band covers",
+        "False alarms",
+    ]
     rows = [
-        [r.name, share(r.safe), *map(str, (r.critical, r.refused, r.degrading, r.healthy)), share(r.coverage)]
+        [
+            r.name,
+            *(str(r.called[state]) for state in called),
+            *map(share, (r.safe, r.coverage, r.false_alarms)),
+        ]
         for r in results
     ]
-    return Section(f"Sensor faults: {results[0].windows} critical windows of {whose}", [header, *rows])
+    notes = [
+        "Stays critical or says why: of the windows that are critical when clean, those that still are, "
+        "or whose warning or refusal names a fault that can hide wear.",
+        "False alarms: healthy windows that are called critical with the same fault.",
+    ]
+    return Section(f"Sensor faults: {results[0].windows} critical windows of {whose}", [header, *rows], notes)
 
 
 def maintenance(out_of_fold: OutOfFold, bins: RulBins, cost_ratio: float, lead: int) -> list[Section]:
