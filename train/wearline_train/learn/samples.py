@@ -18,7 +18,7 @@ CUT = 0.5
 AGELESS_IF_CUT, AGELESS_IF_WHOLE, AGE_TOO_LOW, AGE_TOO_HIGH = 0.55, 0.18, 0.2, 0.06
 SENSORS_LOST, SENSORS_DIE, PAST_FAILURE = 0.12, 0.06, 0.1
 OUTAGE, IDLE = 0.08, 0.04
-# Up to half of the sensors step or drift by this much wear. Less would blur what sound readings show.
+# Up to half of the sensors step by this much wear. Less would blur what sound readings show.
 SHIFTED, LEAST_SHIFT, MOST_SHIFT = 0.03, 0.2, 0.6
 NEWEST_FIRST = 0.06  # of the windows of worn assets: a short one can slip past the check on falling wear
 SPOILT_EVERY = 10  # lives, of which one is used again with readings missing, and one with them rounded
@@ -183,7 +183,7 @@ class Samples:
         return Batch(binned, rul, running, (too_low | too_high) & ~ageless)
 
     def _shift(self, binned: Binned, rows: Tensor, generator: torch.Generator) -> None:
-        """Move some sensors of the last few windows from some cycle on, at once or little by little."""
+        """Move some sensors of the last few windows from some cycle on, as a replacement or a recalibration does."""
         count, sensors = round(SHIFTED * len(rows)), len(self.slope)
         last = slice(len(rows) - count, None)
         many, direction, onset = torch.rand(3, count, 1, generator=generator)

@@ -17,7 +17,7 @@ WEIGHT_DECAY = 0.05
 SMOOTHING = 0.7  # bins over which a RUL target is spread
 # The estimate is the distribution's mean, so its squared error is worth a term of its own. This is the
 # error, as a share of the healthy threshold, that costs as much as one nat.
-ERROR_SCALE = 0.12
+ERROR_SCALE = 0.22
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ import numpy as np
 from wearline.arrays import Floats, Ints, Mask
 from wearline.model.spec import SensorLimits
 
-CHANNELS = 6
-NEIGHBOURS = 0.25  # rows on each side, as a share of the baseline's
+CHANNELS = 7
+NEIGHBOURS = 0.5  # rows on each side, as a share of the baseline's
 MOST_ROWS = 400_000
 
 
