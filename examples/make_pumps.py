@@ -1,4 +1,4 @@
-"""Write a synthetic export of pumps, as a plant historian might: python examples/make_pumps.py pumps.csv"""
+"""Write a synthetic export of pumps, and a log of their failures: make_pumps.py pumps.csv [failures.csv]"""
 
 import csv
 import sys
@@ -52,5 +52,8 @@ def pump_rows(count: int = 60, seed: int = 0) -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
-    with Path(sys.argv[1]).open("w", newline="") as file:
-        csv.writer(file).writerows([HEADER, *pump_rows()])
+    rows = list(pump_rows())
+    log = [HEADER[:2], *(row[:2] for row in rows if row[-1])]
+    for path, table in zip(sys.argv[1:], ([HEADER, *rows], log), strict=False):
+        with Path(path).open("w", newline="") as file:
+            csv.writer(file).writerows(table)

@@ -19,7 +19,7 @@ model:
   volume: {}  # any volume source, such as {persistentVolumeClaim: {claimName: models, readOnly: true}}
   file: model.onnx  # the ConfigMap's entry, or the path within the volume
 
-criticalThreshold: 0.5  # P(critical) from which an asset is critical
+criticalThreshold: null  # P(critical) from which an asset is critical. Default: the model's own
 maxAssets: 10000  # that a replica keeps track of for alerts; more than the fleet has
 keepAliveSeconds: 75  # longer than the proxy in front keeps an idle connection
 extraEnv: []  # other WEARLINE_* settings, as a container's env

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from wearline.errors import WearlineError
-from wearline.scoring.distribution import DEFAULT_CRITICAL_THRESHOLD
+from wearline.errors import LifeEnded, WearlineError, printable
 from wearline.scoring.predictor import Predictor
 from wearline.window import make_options
 
@@ -38,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     score.add_argument("--trend", action="store_true", help="add the prediction at earlier cycles")
     score.add_argument("--asset-column", metavar="NAME")
     score.add_argument("--cycle-column", metavar="NAME")
+    score.add_argument("--failed-column", metavar="NAME", help="default: the one used in training")
+    add_logs(score)
 
     for command in (serve, score):
         model = os.environ.get("WEARLINE_MODEL") or None
@@ -46,10 +47,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             "--critical-threshold",
             type=float,
             metavar="P",
-            default=os.environ.get("WEARLINE_CRITICAL_THRESHOLD") or DEFAULT_CRITICAL_THRESHOLD,
-            help="P(critical) from which an asset is critical, default 0.5",
+            default=os.environ.get("WEARLINE_CRITICAL_THRESHOLD") or None,
+            help="P(critical) from which an asset is critical; default: the model's",
         )
     return run(parser, argv)
+
+
+def add_logs(command: argparse.ArgumentParser) -> None:
+    for name in ("failures", "overhauls"):
+        about = f"a table of {name}, with an asset and a cycle or date in each row"
+        command.add_argument(f"--{name}", type=Path, action="append", default=[], metavar="LOG", help=about)
 
 
 def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
@@ -88,7 +95,13 @@ def _score(args: argparse.Namespace) -> int:
     options = make_options(
         {k: getattr(args, k) for k in ("asset_id", "confidence", "horizon", "explain", "trend")}
     )
-    outcomes = ranking.score_files(predictor, args.files, options, args.asset_column, args.cycle_column)
+    names = args.asset_column, args.cycle_column, args.failed_column
+    outcomes = ranking.score_files(
+        predictor, ranking.Files(args.files, args.failures, args.overhauls, *names), options
+    )
+    for ended in (outcome for outcome in outcomes if isinstance(outcome, LifeEnded)):
+        print(printable(f"wearline: {ended.asset_id} is left out. {ended}"), file=sys.stderr)
+    outcomes = [outcome for outcome in outcomes if not isinstance(outcome, LifeEnded)]
     if args.format == "json":
         print(output.as_json(outcomes).decode())
     elif args.format == "csv":

@@ -67,6 +67,10 @@ class Refused(WearlineError, ValueError):
     status = 422
 
 
+class LifeEnded(WearlineError):
+    """An asset failed or was overhauled after its last reading, so there is nothing to score."""
+
+
 class TooLarge(BadInput):
     """The input is past a stated limit."""
 

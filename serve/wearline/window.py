@@ -1,5 +1,6 @@
 """A validated window: rows in the model's channel order, oldest first, and what is asked of them."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import msgspec
@@ -78,15 +79,18 @@ def check_size(numbers: int) -> None:
         )
 
 
-def in_order(readings: Floats, numbers: Floats, rows: Ints) -> tuple[Ints, Ints]:
+def in_order(
+    readings: Floats, numbers: Floats, place: Callable[[int], tuple[str, int]] = lambda index: ("", index + 1)
+) -> tuple[Ints, Ints]:
     """Which readings to take, oldest first with exact copies dropped, and their cycles.
 
-    `rows` is what errors call each row.
+    `place` gives the file, if any, and the row that errors name for an index.
     """
     whole = (numbers == np.rint(numbers)) & (numbers >= 0) & (numbers <= MAX_CYCLE)
     if not whole.all():
-        row = int(rows[whole.argmin()])
-        message = f"Row {row} needs a cycle that is a whole number from 0 to {MAX_CYCLE:,}."
+        source, row = place(int(whole.argmin()))
+        cause = f"Row {row} needs a cycle that is a whole number from 0 to {MAX_CYCLE:,}."
+        message = f"{source}: {cause}" if source else cause
         raise BadInput("invalid_cycle", message, field="window", row=row, channel="cycle")
     order = numbers.argsort(kind="stable")
     cycles = numbers[order].astype(np.int64)
@@ -97,7 +101,8 @@ def in_order(readings: Floats, numbers: Floats, rows: Ints) -> tuple[Ints, Ints]
     differ = ((first != second) & ~(np.isnan(first) & np.isnan(second))).any(1)
     if differ.any():
         at = again[differ.argmax()]
-        row = int(rows[order[at]])
-        message = f"Rows {rows[order[at - 1]]} and {row} give different readings for one cycle. Keep one."
+        (source, earlier), (other, row) = place(int(order[at - 1])), place(int(order[at]))
+        rows = f"Rows {earlier} and {row}" if source == other else f"Row {earlier}, and row {row} of {other},"
+        message = f"{source}{source and ': '}{rows} give different readings for one cycle. Keep one."
         raise BadInput("doubled_cycle", message, field="window", row=row, channel="cycle")
     return np.delete(order, again), np.delete(cycles, again)

@@ -142,6 +142,10 @@ def test_an_injected_service_link_breaks_no_setting(helm, monkeypatch):
     assert Settings().port == 8000
 
 
+def test_the_models_own_threshold_holds_unless_one_is_set(helm):
+    assert "critical_threshold" not in settings(render(helm))
+
+
 def test_the_service_starts_with_the_charts_settings_and_passes_its_probes_and_test(helm):
     resources = render(helm, "--set=criticalThreshold=0.25", maxAssets=2_000_000, **MONITORED)
     given, container = settings(resources), pod(resources)["containers"][0]

@@ -8,8 +8,8 @@ from tests.fleets import CRITICAL, HEALTHY, make_fleet
 from tests.promises import hold_promises
 from wearline import Predictor
 from wearline.model.file import load_model
+from wearline_train.data.reading import Reading
 from wearline_train.data.sources import evaluation_fleet
-from wearline_train.data.tables import Reading
 from wearline_train.fit import fit_model
 from wearline_train.learn.ensemble import Recipe
 from wearline_train.prepare.lives import prepare

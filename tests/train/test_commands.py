@@ -18,6 +18,8 @@ def test_a_seed_gives_the_same_file(pump_file, tmp_path):
                 str(tmp_path / "m.onnx"),
                 "--steps",
                 "20",
+                "--learner",
+                "network",
                 "--seed",
                 seed,
                 *PUMP_OPTIONS,
@@ -62,8 +64,8 @@ def test_evaluate_never_shows_training_assets_as_held_out(pump_model, pump_file,
         == 0
     )
     page = report.read_text()
-    assert "Held out: 4 assets" in page
-    assert "40 assets given were trained on" in page
+    assert "Held out: 6 assets" in page
+    assert "60 assets given were trained on" in page
     assert "comes 7 cycles after its order" in page
     assert page.count("<svg") == 7
     assert not re.findall(r'(?:src|href)="[^#]', page)

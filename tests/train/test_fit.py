@@ -6,8 +6,8 @@ import pytest
 
 from examples.make_pumps import HEADER, pump_rows
 from wearline import Prediction, Predictor
+from wearline_train.data.reading import Reading
 from wearline_train.data.sources import evaluation_fleet
-from wearline_train.data.tables import Reading
 from wearline_train.evaluate.metrics import calibration_error
 from wearline_train.evaluate.out_of_fold import unpack
 

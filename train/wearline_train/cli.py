@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from wearline.cli import run
+from wearline.cli import add_logs, run
 from wearline.errors import WearlineError
 
 
@@ -25,11 +25,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         add("data", nargs="+", type=Path, metavar="DATA", help="files or folders, or NASA's zip")
         add("--asset-column", metavar="NAME", help="default: a usual name, or a file an asset")
         add("--cycle-column", metavar="NAME", help="the cycle number or the timestamp")
+        add_logs(command)
+        add("--failed-when", metavar="RULE", help='a threshold that is a failure: "Capacity < 0.88"')
         add = command.add_mutually_exclusive_group().add_argument
-        add("--failed-column", metavar="NAME", help="marks the last row of a failed asset")
+        add("--failed-column", metavar="NAME", help="marks the row at which an asset failed")
         add("--all-failed", action="store_true", help="every asset ran to failure")
     for add in (fit.add_argument, compare.add_argument):
-        add("--period", metavar="TIME", help="with timestamps, one cycle: 10min, 8h, 1d")
+        add("--period", metavar="TIME", help="with timestamps, one cycle: 10min, 8h, 1d; else a number")
         add("--setting", action="append", default=[], metavar="NAME", help="an operating setting")
         add("--ignore", action="append", default=[], metavar="NAME", help="a column to leave out")
         add("--critical", type=int, default=50, metavar="N", help="critical at this RUL or less")
@@ -39,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         add("--device", default="cpu")
     add = fit.add_argument
     add("--out", type=Path, required=True, metavar="FILE")
+    add("--learner", choices=["auto", "network", "trees"], default="auto", help="auto takes what does best")
     add("--gamma", type=float, default=2.0, help="of the focal loss; 0 is cross-entropy")
     add("--poly", type=_numbers, default=(), metavar="E1,E2", help="PolyLoss coefficients")
     add("--class-weights", type=_weights, default="balanced", metavar="balanced|none|A,B,C")
@@ -52,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(args: argparse.Namespace) -> int:
-    if not all(map(find_spec, ("torch", "onnx", "pooch"))):
+    if not all(map(find_spec, ("torch", "onnx", "pooch", "lightgbm"))):
         raise WearlineError(
             "missing_extra", "Training needs the `train` extra: pip install '.[train]' in a clone."
         )

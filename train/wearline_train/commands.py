@@ -12,10 +12,10 @@ from wearline.scoring.predictor import Predictor
 from wearline_train.data import sources
 from wearline_train.data.download import download as fetch
 from wearline_train.data.fleet import Fleet
-from wearline_train.data.tables import SOURCE, Reading
+from wearline_train.data.reading import Reading
 from wearline_train.evaluate import losses
 from wearline_train.evaluate.held_out import evaluate as judge
-from wearline_train.evaluate.out_of_fold import unpack
+from wearline_train.evaluate.maintenance import require_costs
 from wearline_train.fit import fit_model
 from wearline_train.learn.ensemble import Recipe
 from wearline_train.learn.export import write_atomically
@@ -32,7 +32,9 @@ def fit(args: Namespace) -> Sequence[WearlineError]:
     _require_writable(args.out, ".onnx")
     # The name goes into URLs and metric labels.
     fleet, prepared = _prepared(args, re.sub(r"[^A-Za-z0-9_.-]+", "-", args.out.stem))
-    recipe = Recipe(args.gamma, args.poly, args.class_weights, args.seed, args.steps, args.device)
+    recipe = Recipe(
+        args.gamma, args.poly, args.class_weights, args.seed, args.steps, args.device, args.learner
+    )
     content, out_of_fold = fit_model(fleet, prepared, recipe)
     write_atomically(args.out, content)
     print(sections.cross_validated(prepared.profile, out_of_fold))
@@ -46,13 +48,12 @@ def evaluate(args: Namespace) -> Sequence[WearlineError]:
     predictor = Predictor(args.model)
     spec = predictor.spec
     lead = spec.bins.critical // 5 if args.lead_time is None else args.lead_time
-    maintenance = sections.maintenance(unpack(predictor.model), spec.bins, args.cost_ratio, lead)
+    require_costs(spec.bins, args.cost_ratio, lead)
     fleet = sources.evaluation_fleet(spec, args.data, _reading(args))
     _list_unread(fleet)
-    evaluation = judge(predictor, fleet)
+    evaluation = judge(predictor, fleet, lead)
+    maintenance = sections.maintenance(evaluation, spec.bins, args.cost_ratio, lead)
     print(f"Model {spec.name}, version {predictor.id.version}. Unit of RUL: {spec.rul_unit}.")
-    if fleet.source == SOURCE and not fleet.failed_column:
-        print("Every asset is taken to have failed at its last row. If not, give --failed-column.")
     tested, validated = (
         sections.tested(spec, evaluation),
         sections.cross_validated(spec, evaluation.out_of_fold),
@@ -77,7 +78,8 @@ def compare_losses(args: Namespace) -> Sequence[WearlineError]:
 
 
 def _reading(args: Namespace) -> Reading:
-    return Reading(args.asset_column, args.cycle_column, args.failed_column, args.all_failed)
+    failures = args.failed_column, args.all_failed, args.failed_when, (*args.failures,), (*args.overhauls,)
+    return Reading(args.asset_column, args.cycle_column, *failures)
 
 
 def _prepared(args: Namespace, name: str) -> tuple[Fleet, Prepared]:

@@ -11,7 +11,6 @@ from wearline_train.evaluate.out_of_fold import OutOfFold, judge_out_of_fold
 from wearline_train.learn.ensemble import Recipe, train_ensemble
 from wearline_train.learn.export import export
 from wearline_train.learn.graph import Served
-from wearline_train.learn.network import stack
 from wearline_train.prepare.lives import Prepared
 
 
@@ -28,12 +27,17 @@ def fit_model(fleet: Fleet, prepared: Prepared, recipe: Recipe) -> tuple[bytes, 
             "assets": len(fleet.assets),
             "failures": sum(asset.remaining is not None for asset in fleet.assets),
             "failed_column": fleet.failed_column,
+            "failed_when": fleet.failed_when,
+            "failure_log": fleet.failure_log,
+            "learners": ensemble.blend.weights,
             "loss": asdict(ensemble.plan.loss),
             "steps": ensemble.plan.steps,
             "seed": recipe.seed,
-            "temperature": ensemble.temperature,
+            "temperature": ensemble.blend.network and ensemble.blend.network.temperature,
         },
     )
-    served = Served(spec, prepared.fusion, stack(ensemble.members), ensemble.plan.loss, ensemble.temperature)
-    probe = next(life.asset for life in prepared.lives if life.asset.remaining is not None)
+    served = Served(spec, prepared.fusion, ensemble.blend)
+    probe = max(
+        (x.asset for x in prepared.lives[:100]), key=lambda a: (a.remaining is not None, len(a.cycles))
+    )
     return export(served, spec, results.pack(), probe.readings[-2 * spec.reach :]), results

@@ -52,8 +52,10 @@ spec:
           env:
             - name: WEARLINE_PORT
               value: "8000"
+            {{- with .Values.criticalThreshold }}
             - name: WEARLINE_CRITICAL_THRESHOLD
-              value: {{ .Values.criticalThreshold | quote }}
+              value: {{ . | quote }}
+            {{- end }}
             - name: WEARLINE_MAX_ASSETS
               value: {{ int .Values.maxAssets | quote }}
             - name: WEARLINE_KEEP_ALIVE

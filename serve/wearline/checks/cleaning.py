@@ -16,7 +16,7 @@ from wearline.checks.wear import LEAST_EVIDENCE
 from wearline.chunks import chunks
 from wearline.errors import Refused
 from wearline.model.scaling import Scaler
-from wearline.model.spec import Profile
+from wearline.model.spec import ATTRIBUTES, Profile
 from wearline.window import Window
 
 LEAST_SENSORS = 1 / 3
@@ -50,6 +50,7 @@ class Cleaner:
         self.checks = SensorChecks(self.scaler, profile.limits, profile.bins.critical)
         self.sensor_names = [profile.layout.channels[i].name for i in self.scaler.sensors]
         self.setting_names = [profile.layout.channels[i].name for i in self.scaler.settings]
+        self.measuring = ~profile.layout.sensors_of(*ATTRIBUTES)
         self.course = CourseChecks(profile, self.checks, self.sensor_names)
 
     @np.errstate(all="ignore")  # sentinels overflow when scaled
@@ -149,7 +150,10 @@ class Cleaner:
         return bool((implausible and sent.any()) or (sent & large).sum() > 1)
 
     def _enough(self, sensors: Mask) -> bool:
-        return bool(sensors.mean() >= LEAST_SENSORS and sensors @ self.checks.wear.weight >= LEAST_EVIDENCE)
+        return bool(
+            sensors[self.measuring].mean() >= LEAST_SENSORS
+            and sensors @ self.checks.wear.weight >= LEAST_EVIDENCE
+        )
 
     def _require_enough(self, cycles: Ints, usable: Mask, faults: Ints) -> None:
         newest = cycles > cycles[-1] - self.limits.stale

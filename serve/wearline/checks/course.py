@@ -28,6 +28,7 @@ class CourseChecks:
         self.profile, self.limits, self.names = profile, profile.course_limits, names
         self.scaler, self.wear, self.noise = checks.scaler, checks.wear, np.array(profile.noise)
         self.shifts = Shifts(self.limits.shifts, profile.baseline_rows, self.noise, self.wear.slope)
+        self.smooth = profile.layout.sensors_of("smooth")
         self.suspect_falls = [(rows, SUSPECT_FALL * limit) for rows, limit in profile.limits.recovery]
         self.critical_wear = float(wear_at(np.array(profile.bins.critical), profile.bins.healthy))
 
@@ -175,7 +176,7 @@ class CourseChecks:
     def _undo_step(self, draft: Draft, kinds: list[int], share: float) -> bool:
         """Take out the clearest step, if the sensors then agree better."""
         scaled = draft.scaled
-        at, sizes = find_step(scaled, self.noise)
+        at, sizes = find_step(np.where(self.smooth, scaled, np.nan), self.noise)
         scaled[at:] -= sizes
         if self.shifts.of_one(scaled).shares[kinds].max() > 0.9 * share:
             return False
@@ -187,12 +188,14 @@ class CourseChecks:
             return False  # sudden damage
         draft.cautious |= bool(alarming.any() or (rises[self.wear.telling] > 0).all())
         found, rows = draft.found, draft.order[at:]
-        steps = sizes * self.scaler.spread[self.scaler.regime_of(found.rows[rows])]
-        found.scaled[rows] = scaled[at:]
-        found.rows[np.ix_(rows, self.scaler.sensors)] -= steps
+        levelled = self.scaler.shifted(found.rows[rows], -sizes)
+        steps = (found.rows[rows] - levelled)[:, self.scaler.sensors]
+        found.scaled[rows], found.rows[rows] = scaled[at:], levelled
         if draft.cycles[-1] - draft.cycles[at] < self.profile.reach:
             for sensor in np.flatnonzero(sizes):
-                message = f"Jumps by {steps[:, sensor].mean():+.3g} at row {{row}}, as a sensor does that is "
+                message = (
+                    f"Jumps by {np.nanmean(steps[:, sensor]):+.3g} at row {{row}}, as a sensor does that is "
+                )
                 message += "replaced or recalibrated. The jump was taken out."
                 draft.warn("sensor_stepped", at, message, self.names[sensor])
         return True

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from wearline.arrays import Floats, Mask
-from wearline.errors import BadInput, shorten
+from wearline.errors import shorten
 from wearline.files.table import Table
 
 DASHES = ["-", "--", "\N{EN DASH}", "\N{EM DASH}"]
@@ -74,13 +74,9 @@ def _plain_notation(table: Table, text: pl.Series, marks: set[str], *, mixed: bo
     either = text.str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$" if mixed else r"^[-+]?[1-9]\d{0,2},\d{3}$")
     if len(marks) != 1 and either.any():
         index = int(either.arg_true()[0])
-        row = table.first_row + index
-        raise BadInput(
-            "ambiguous_number",
-            f"{table.source}, row {row}: {shorten(text[index])} may hold a decimal mark or a thousands mark. "
-            "Write numbers with a decimal point and without thousands marks.",
-            row=row,
-        )
+        cause = f"{shorten(text[index])} may hold a decimal mark or a thousands mark"
+        advice = "Write numbers with a decimal point and without thousands marks"
+        raise table.error(index, "ambiguous_number", f"{cause}. {advice}")
     comma = text.str.contains(DECIMAL_MARKS[","]) | (marks == {","})
     with_comma = text.str.replace_all(".", "", literal=True).str.replace(",", ".")
     return with_comma.zip_with(comma.fill_null(False), text.str.replace_all(r",(\d{3})", "$1"))
@@ -108,9 +104,8 @@ def read_seconds(table: Table, column: int) -> Floats:
     unread_by_day, unread_by_month = np.isnan(day).sum(), np.isnan(month).sum()
     if unread_by_day == unread_by_month and not np.array_equal(day, month, equal_nan=True):
         index = int(((day != month) & ~(np.isnan(day) & np.isnan(month))).argmax())
-        row = table.first_row + index
-        message = f"{table.source}, row {row}: {shorten(str(cells[index]))} may be day or month first."
-        raise BadInput("ambiguous_date", f"{message} Write YYYY-MM-DD.", row=row)
+        cause = f"{shorten(str(cells[index]))} may be day or month first. Write YYYY-MM-DD"
+        raise table.error(index, "ambiguous_date", cause)
     return np.where(np.isnan(certain), day if unread_by_day <= unread_by_month else month, certain)
 
 

@@ -68,19 +68,23 @@ def match_table(table: Table, layout: Layout, asset: str | None = None, cycle: s
         message = f"{table.source} has none of the model's channels ({expected}, ...). Check its header."
         raise BadInput("missing_column", message)
 
-    def locate(given: str | None, known: str | None, usual: list[str]) -> int | None:
-        names = [fold_name(known), *usual] if known else usual
-        return (
-            require_column(table, given)
-            if given
-            else find_column(table, [n for n in names if n not in layout.positions])
-        )
-
+    found = find_place(table, layout, asset or layout.asset_column, cycle or layout.cycle_column)
     return Columns(
-        locate(asset, layout.asset_column, ASSET_NAMES),
-        locate(cycle, layout.cycle_column, TIME_NAMES if layout.period_seconds else [*CYCLE_NAMES, "time"]),
+        require_column(table, asset) if asset else found[0],
+        require_column(table, cycle) if cycle else found[1],
         channels,
     )
+
+
+def find_place(table: Table, layout: Layout, asset: str | None, cycle: str | None) -> list[int | None]:
+    """The columns of the asset and of the cycle, under these names or else under usual ones."""
+    usual = TIME_NAMES if layout.period_seconds else [*CYCLE_NAMES, "time"]
+    return [
+        find_column(
+            table, [n for n in (*map(fold_name, filter(None, [known])), *names) if n not in layout.positions]
+        )
+        for known, names in ((asset, ASSET_NAMES), (cycle, usual))
+    ]
 
 
 def _with_unit(layout: Layout, name: str) -> int | None:

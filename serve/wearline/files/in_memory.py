@@ -1,12 +1,13 @@
 """Turning what a Python caller holds, an array, a list of rows or a data frame, into a window."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from wearline.errors import BadInput
-from wearline.model.spec import Spec
+from wearline.model.spec import Layout, Spec, fold_name
 from wearline.model.validation import make_window
 from wearline.window import Options, Window, check_size
 
@@ -19,7 +20,7 @@ def to_window(spec: Spec, data: Any, columns: Sequence[str] | None, options: Opt
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         data, columns = from_objects(data, columns, len(spec.layout.channels))
     try:
-        values = np.asarray(data)
+        values = np.asarray(with_codes(spec.layout, data, columns))
         if values.dtype.kind not in "fiuO":
             raise ValueError
         values = values if values.dtype.kind == "f" else values.astype(np.float64)
@@ -29,9 +30,30 @@ def to_window(spec: Spec, data: Any, columns: Sequence[str] | None, options: Opt
     return make_window(spec, values, columns, options)
 
 
+def with_codes(layout: Layout, rows: Any, columns: Sequence[str] | None) -> Any:
+    """Rows with each category's text replaced by its number."""
+    if not any(channel.values for channel in layout.channels):
+        return rows
+    places = (
+        range(len(layout.channels))
+        if columns is None
+        else [layout.positions.get(fold_name(c)) for c in columns]
+    )
+    coded = {
+        column: cache(layout.channels[place].code)
+        for column, place in enumerate(places)
+        if place is not None and layout.channels[place].values
+    }
+    if isinstance(rows, np.ndarray) and rows.dtype.kind != "O":
+        return rows
+    return [
+        [coded[i](x) if i in coded and isinstance(x, str) else x for i, x in enumerate(row)] for row in rows
+    ]
+
+
 def from_objects(
-    rows: Sequence[Mapping[str, float | None]], columns: Sequence[str] | None, channels: int
-) -> tuple[list[list[float | None]], list[str]]:
+    rows: Sequence[Mapping[str, Any]], columns: Sequence[str] | None, channels: int
+) -> tuple[list[list[Any]], list[str]]:
     """Rows keyed by channel name, as lists and their columns. A key that a row lacks is a missing reading."""
     if columns is not None:
         raise BadInput("invalid_field", "Rows that are objects name their own columns.", field="columns")

@@ -6,6 +6,7 @@ import io
 import math
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,7 @@ import polars as pl
 
 from wearline.errors import BadInput, TooLarge
 from wearline.limits import MAX_CELLS
+from wearline.model.spec import fold_name
 
 HEAD_ROWS = 60  # in which the header is looked for
 ENCODINGS = ["utf_16", "utf_8", "cp1252"]
@@ -35,6 +37,37 @@ class Table:
     cells: pl.DataFrame
     first_row: int = 1
     commas: bool = True  # false if no cell can hold one, which spares looking for decimal commas
+    parts: tuple[tuple[int, str, int], ...] = ()  # of joined files: each one's first index, source and row
+
+    def place(self, index: int) -> tuple[str, int]:
+        """The file and the row in it of a row of `cells`."""
+        start, source, first_row = max(
+            (part for part in self.parts if part[0] <= index), default=(0, self.source, self.first_row)
+        )
+        return source, first_row + int(index) - start
+
+    def error(self, index: int, code: str, cause: str, channel: str | None = None) -> BadInput:
+        source, row = self.place(index)
+        return BadInput(code, f"{source}, row {row}: {cause}.", row=row, channel=channel)
+
+
+def join_tables(tables: Sequence[Table]) -> Table:
+    """One table of several that have headers. A column that some lack is empty there."""
+    frames, names, parts, start = [], dict[str, str](), [], 0
+    for table in tables:
+        keys: list[str] = []
+        for name in table.header or ():
+            keys.append(f"{fold_name(name)} {sum(key.startswith(f'{fold_name(name)} ') for key in keys)}")
+            names.setdefault(keys[-1], name)
+        frames.append(table.cells.rename(dict(zip(table.cells.columns, keys, strict=True))))
+        parts += [(start, table.source, table.first_row)] * bool(table.cells.height)
+        start += table.cells.height
+    cells = pl.concat(frames, how="diagonal_relaxed", rechunk=True)
+    # The spare columns, in which a row with too many cells shows, stay last.
+    order = sorted(names, key=lambda key: not names[key] and cells[key].null_count() * 2 > cells.height)
+    source = f"{tables[0].source} and {len(tables) - 1} more"
+    commas = any(table.commas for table in tables)
+    return Table(source, [names[key] for key in order], cells[order], 1, commas, tuple(parts))
 
 
 def read_table(path: Path) -> Table:

@@ -18,7 +18,7 @@ from msgspec import Raw, Struct, field
 
 from wearline.arrays import Floats
 from wearline.errors import BadInput, TooLarge, WearlineError
-from wearline.files.in_memory import from_objects
+from wearline.files.in_memory import from_objects, with_codes
 from wearline.limits import MAX_ID, MAX_ITEMS
 from wearline.model.spec import Spec
 from wearline.model.validation import make_window
@@ -46,6 +46,7 @@ class _Named(Struct):
 
 _request = msgspec.json.Decoder(Request)
 _rows = msgspec.json.Decoder(list[list[float | None] | dict[str, float | None]])
+_rows_with_text = msgspec.json.Decoder(list[list[float | str | None] | dict[str, float | str | None]])
 _parsers = threading.local()
 
 
@@ -154,8 +155,9 @@ def _any_request(spec: Spec, content: bytes | bytearray | Raw) -> Parts:
 
 def _any_rows(spec: Spec, text: bytes, columns: list[str] | None) -> tuple[Floats, list[str] | None]:
     """Rows with nulls, rows as objects, and the exact cause when the window is neither."""
+    has_text = any(channel.values for channel in spec.layout.channels)
     try:
-        rows: list[Any] = _rows.decode(text)
+        rows: list[Any] = (_rows_with_text if has_text else _rows).decode(text)
     except (msgspec.ValidationError, UnicodeDecodeError) as error:
         raise _invalid_cell(spec, error, columns) from None
     for number, row in enumerate(rows, 1):
@@ -165,9 +167,15 @@ def _any_rows(spec: Spec, text: bytes, columns: list[str] | None) -> tuple[Float
     if rows and isinstance(rows[0], dict):
         # A repeated key is lost in decoding, but its colon is not.
         surplus = text.count(b":") - sum(map(len, rows))
-        if surplus > 0 and surplus > sum(name.count(":") for row in rows for name in row):
+        texts = (part for row in rows for part in (*row, *row.values()) if isinstance(part, str))
+        if surplus > 0 and surplus > sum(part.count(":") for part in texts):
             raise BadInput("doubled_column", "A row names a channel twice. Send each once.", field="window")
         rows, columns = from_objects(rows, columns, len(spec.layout.channels))
+    if has_text:
+        try:
+            rows = msgspec.convert(with_codes(spec.layout, rows, columns), list[list[float | None]])
+        except msgspec.ValidationError as error:
+            raise _invalid_cell(spec, error, columns) from None
     return _as_array(rows), columns
 
 

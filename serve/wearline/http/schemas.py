@@ -51,8 +51,8 @@ class Request(Options):  # type: ignore[misc, valid-type]
     """One asset's window, and what is asked about it."""
 
     model_config = ConfigDict(extra="forbid")
-    window: list[list[float | None] | dict[str, float | None]] = Field(
-        description="Raw readings, a row a cycle, oldest first, with null for missing. More is better.",
+    window: list[list[float | str | None] | dict[str, float | str | None]] = Field(
+        description="Raw readings, a row a cycle, oldest first. Null is missing, and text a category.",
         min_length=1,
         max_length=limits.MAX_SPAN,
     )

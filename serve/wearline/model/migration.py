@@ -23,5 +23,9 @@ def from_format_1(spec: dict[str, Any]) -> dict[str, Any]:
             "scatter": 4.5,
             "shifts": [bias | {"mean": limits["mean"], "covariance": limits["covariance"]}],
         },
-        "caution": {"age_doubt": 0.4, "tolerances": [(n, 4e-5 * n, max(4e-5 * n, 0.003)) for n in (1, rows)]},
+        "caution": {
+            "critical_threshold": 0.5,
+            "age_doubt": 0.4,
+            "tolerances": [(n, 4e-5 * n, max(4e-5 * n, 0.003)) for n in (1, rows)],
+        },
     }

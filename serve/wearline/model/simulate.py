@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from wearline.arrays import Floats
+from wearline.model.scaling import Squash
 from wearline.model.spec import Spec
 
 MOST_NUMBERS = 1_000_000
@@ -28,9 +29,20 @@ def simulate_life(spec: Spec, rng: np.random.Generator) -> Floats:
         readings[rows, spec.layout.with_role("setting")] = regime.centre
         readings[rows, spec.layout.with_role("unused")] = regime.constants
         readings[rows, spec.layout.with_role("sensor")] = regime.mean + scaled[rows[:, 0]] * regime.spread
-    decimals = np.full(readings.shape[1], 4)
-    decimals[spec.layout.with_role("sensor")] = 2 - np.floor(np.log10(spec.regimes[0].spread))
-    return np.column_stack([np.round(column, d) for column, d in zip(readings.T, decimals, strict=True)])
+    sensors = spec.layout.with_role("sensor")
+    readings[:, sensors] = Squash(spec.layout).undo(readings[:, sensors])
+    for place, spread in zip(sensors, spec.regimes[0].spread, strict=True):
+        channel, column = spec.layout.channels[place], readings[:, place]
+        if channel.kind in ("counter", "meter"):
+            np.maximum.accumulate(column.clip(0), out=column)
+        elif channel.kind in ("fixed", "category"):
+            column[:] = column[0]
+        if channel.kind in ("count", "category"):
+            column[:] = column.round().clip(0, len(channel.values) - 1 if channel.values else None)
+        column[:] = column.round(int(2 - np.floor(np.log10(spread * (channel.width or 1)))))
+    others = np.delete(np.arange(readings.shape[1]), sensors)
+    readings[:, others] = readings[:, others].round(4)
+    return readings
 
 
 def sample_fleet(spec: Spec, count: int = 24, seed: int = 0) -> str:
@@ -48,11 +60,19 @@ def sample_fleet(spec: Spec, count: int = 24, seed: int = 0) -> str:
     for number, used in enumerate(rng.permutation(np.linspace(0.12, 0.96, count)), 1):
         readings = simulate_life(spec, rng)
         readings = readings[: max(1, round(used * len(readings)))]
-        if number % 8 == 0:
+        if number % 8 == 0 and layout.sensors_of("smooth")[telling]:
             readings[len(readings) * 2 // 3, layout.with_role("sensor")[telling]] += spike
         for cycle, row in enumerate(readings.tolist(), 1):
-            when = cycle if not layout.period_seconds else _time(cycle * layout.period_seconds)
-            writer.writerow([f"SIM-{number:03}", when, *(f"{value:.10g}" for value in row)])
+            when = (
+                _time(cycle * layout.period_seconds)
+                if layout.period_seconds
+                else cycle * (layout.cycle_width or 1)
+            )
+            cells = (
+                c.values[int(x)] if c.values else f"{x:.10g}"
+                for c, x in zip(layout.channels, row, strict=True)
+            )
+            writer.writerow([f"SIM-{number:03}", when, *cells])
     return text.getvalue()
 
 

@@ -8,10 +8,13 @@ from typing import Any, Literal
 import numpy as np
 from msgspec import Struct, field
 
-from wearline.arrays import Floats, Ints
+from wearline.arrays import Floats, Ints, Mask
 
 State = Literal["healthy", "degrading", "critical"]
 STATES: tuple[State, ...] = ("healthy", "degrading", "critical")
+Kind = Literal["smooth", "wild", "count", "counter", "meter", "fixed", "category"]
+ATTRIBUTES = ("meter", "fixed", "category")  # which describe an asset, and are no evidence of its wear
+NEVER = 1e9  # a limit that nothing reaches
 ShiftKind = Literal["run_in", "drift", "bias"]
 HEALTHY, DEGRADING, CRITICAL = range(3)
 
@@ -22,28 +25,58 @@ def fold_name(name: str) -> str:
 
 
 class Channel(Struct, frozen=True):
-    """A column of readings. An `unused` one was constant in training: it is accepted and ignored."""
+    """A column of readings. An `unused` one was constant in training: it is accepted and ignored.
+
+    Its `kind` decides how it is checked. A `smooth` one has noise around a level that wear moves. A `wild`
+    one has heavy tails, or spikes that are the signal. A `count` is of events in each cycle. A `counter`
+    holds its value and then jumps, and a `meter` rises with use. A `fixed` one is an attribute of the asset,
+    and so is a `category`, which is one of `values`, or its place among them from 0.
+
+    A sensor with a `width` is read as asinh((reading - centre) / width), which tames its tails. Readings of
+    a setting are taken for one regime within its `width`.
+    """
 
     name: str
     role: Literal["setting", "sensor", "unused"] = "sensor"
     aliases: tuple[str, ...] = ()
     description: str | None = None
     unit: str | None = None
+    kind: Kind = "smooth"
+    values: tuple[str, ...] = ()
+    centre: float = 0
+    width: float = 0
+
+    def code(self, text: str) -> float:
+        """A category's place, or NaN for a value that training never saw."""
+        return next((i for i, value in enumerate(self.values) if fold_name(value) == fold_name(text)), np.nan)
 
 
 class Layout(Struct, frozen=True, dict=True):
-    """The columns of a fleet's files. With `period_seconds`, the cycle column holds timestamps."""
+    """The columns of a fleet's files.
+
+    With `period_seconds`, the cycle column holds timestamps. With `cycle_width`, it holds a fractional
+    measure of use, of which so much makes a cycle.
+    """
 
     channels: tuple[Channel, ...]
     asset_column: str | None = None
     cycle_column: str | None = None
     period_seconds: float | None = None
+    cycle_width: float | None = None
 
     @cached_property
     def positions(self) -> dict[str, int]:
         """Each channel's place, by its folded name and aliases."""
         aliases = {fold_name(alias): i for i, c in enumerate(self.channels) for alias in c.aliases}
         return aliases | {fold_name(c.name): i for i, c in enumerate(self.channels)}
+
+    @property
+    def has_age(self) -> bool:
+        """Whether a file says how old an asset is. Timestamps do not, and nor does the order of rows."""
+        return self.cycle_column is not None and not self.period_seconds
+
+    def sensors_of(self, *kinds: str) -> Mask:
+        return np.array([self.channels[i].kind in kinds for i in self.with_role("sensor")], bool)
 
     def with_role(self, role: str) -> list[int]:
         """Positions in order of name, so that the order of a file's columns does not change a fit."""
@@ -152,6 +185,7 @@ class Caution(Struct, frozen=True):
     and for one whose stated age is no more than the last of those numbers.
     """
 
+    critical_threshold: float  # P(critical) from which an asset is critical, unless the user sets another
     age_doubt: float  # the chance of a stated age being wrong, from which it is set aside
     tolerances: list[tuple[int, float, float]]
 

@@ -57,7 +57,7 @@ def make_window(spec: Spec, values: Floats, columns: Sequence[str] | None, optio
     readings[:, places[places != CYCLE]] = values[:, places != CYCLE]
     if CYCLE not in places:
         return finish_window(spec, readings, None, options.cycle, options)
-    kept, cycles = in_order(readings, values[:, places.argmin()], np.arange(1, len(values) + 1))
+    kept, cycles = in_order(readings, values[:, places.argmin()])
     if options.cycle not in (None, cycles[-1]):
         raise BadInput(
             "cycle_conflict",
@@ -92,7 +92,7 @@ def finish_window(
 def match_columns(layout: Layout, names: Sequence[str]) -> list[int]:
     """Each name's channel position, or CYCLE."""
     numbering = {"cycle"}
-    if layout.cycle_column and not layout.period_seconds:
+    if layout.cycle_column and not (layout.period_seconds or layout.cycle_width):
         numbering.add(fold_name(layout.cycle_column))
     places: list[int] = []
     for name in names:

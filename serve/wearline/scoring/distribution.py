@@ -8,7 +8,6 @@ import numpy as np
 from wearline.arrays import Floats, Ints
 from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, Caution, RulBins
 
-DEFAULT_CRITICAL_THRESHOLD = 0.5
 NEVER_HEALTHY = 0.05  # P(critical) from which an asset is not called healthy
 
 

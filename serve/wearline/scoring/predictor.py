@@ -19,7 +19,7 @@ from wearline.model.file import Model, open_model, shipped_model
 from wearline.model.graph import run_graph
 from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, STATES
 from wearline.scoring import reasons
-from wearline.scoring.distribution import DEFAULT_CRITICAL_THRESHOLD, Estimator, call_state, too_few_rows
+from wearline.scoring.distribution import Estimator, call_state, too_few_rows
 from wearline.scoring.prediction import Band, ModelId, Outcome, Prediction, Probabilities
 from wearline.window import Window, make_options
 
@@ -33,14 +33,14 @@ class Predictor:
         self,
         model: str | PathLike[str] | Model | None = None,
         *,
-        critical_threshold: float = DEFAULT_CRITICAL_THRESHOLD,
+        critical_threshold: float | None = None,
     ) -> None:
-        if not 0 < critical_threshold <= 1:
+        if critical_threshold is not None and not 0 < critical_threshold <= 1:
             raise BadInput("invalid_setting", "critical_threshold must be above 0 and at most 1.")
         self.model = model if isinstance(model, Model) else open_model(Path(model or shipped_model()))
         self.spec = self.model.spec
         self.id = ModelId(self.spec.name, self.model.version)
-        self.critical_threshold = critical_threshold
+        self.critical_threshold = critical_threshold or self.spec.caution.critical_threshold
         # Freeing one large block makes glibc keep that much heap (mallopt(3), M_MMAP_THRESHOLD). Otherwise
         # every pass faults its arrays in afresh, which takes longer than the sensor checks do.
         np.empty(2**22, np.uint8)

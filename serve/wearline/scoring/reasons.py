@@ -10,6 +10,7 @@ from wearline.checks.cleaning import Cleaned
 from wearline.model.file import Model
 from wearline.model.graph import run_graph
 from wearline.model.scaling import Scaler
+from wearline.model.spec import ATTRIBUTES
 from wearline.scoring.prediction import Driver, Outcome, Prediction, Trace, TrendPoint
 from wearline.window import Options, Window
 
@@ -53,27 +54,35 @@ def drivers(model: Model, scaler: Scaler, sent: Window, taken: Cleaned) -> list[
     spec, cleaned = model.spec, taken.window
     scaled, _ = scaler.scale(cleaned.readings)
     early, drift = _drift(scaled, cleaned.numbers(), spec.baseline_rows)
-    spread = scaler.spread[scaler.regime_of(cleaned.readings)]
+    smooth = spec.layout.sensors_of("smooth")
+    # For any other kind, a single reading may be the signal.
+    drift = np.where(smooth, drift, np.nan_to_num(scaled - early))
     # Drift is reported in the units of the regime in which the asset runs most.
-    usual = scaler.spread[np.bincount(scaler.regime_of(cleaned.readings[~np.isnan(scaled).all(1)])).argmax()]
+    usual = np.bincount(scaler.regime_of(cleaned.readings[~np.isnan(scaled).all(1)])).argmax()
 
-    def rul_without(sensor: int | None) -> float:
-        readings = cleaned.readings.copy()
-        if sensor is not None:
-            readings[:, scaler.sensors[sensor]] -= drift[:, sensor] * spread[:, sensor]
-        distribution = run_graph(model, [replace(cleaned, readings=readings)])[1]
-        return float(distribution[0] @ spec.bins.middles)
+    def in_units(drift: Floats) -> Floats:
+        start = scaler.mean[usual] + early * scaler.spread[usual]
+        ends = scaler.squash.undo(np.vstack([start, start + drift * scaler.spread[usual]]))
+        changes: Floats = ends[1:] - ends[0]
+        return changes
 
-    rul = rul_without(None)
-    effects = {int(sensor): rul - rul_without(int(sensor)) for sensor in np.flatnonzero(~np.isnan(early))}
+    moving = np.flatnonzero(~np.isnan(early) & ~spec.layout.sensors_of(*ATTRIBUTES)).tolist()
+    undone = (
+        scaler.shifted(cleaned.readings, -drift * (np.arange(len(early)) == s)) for s in (None, *moving)
+    )
+    rul, *without = (
+        run_graph(model, [replace(cleaned, readings=rows)])[1][0] @ spec.bins.middles for rows in undone
+    )
+    effects = {sensor: float(rul - other) for sensor, other in zip(moving, without, strict=True)}
+    changes = in_units(drift[-1:])[0]
     found = {}
     for sensor in sorted(effects, key=lambda sensor: -abs(effects[sensor]))[:MOST_DRIVERS]:
         channel = spec.layout.channels[scaler.sensors[sensor]]
-        change, effect = float(f"{drift[-1, sensor] * usual[sensor]:.4g}"), round(effects[sensor], 1)
+        change, effect = float(f"{changes[sensor]:.4g}"), round(effects[sensor], 1)
         found[sensor] = Driver(channel.name, channel.description, channel.unit, change, effect)
     if sent.options.trend:
         with np.errstate(all="ignore"):
-            series = (scaler.scale(taken.found.rows if taken.found else sent.readings)[0] - early) * usual
+            series = in_units(scaler.scale(taken.found.rows if taken.found else sent.readings)[0] - early)
         faults = taken.found.faults if taken.found else np.zeros(series.shape, int)
         for sensor, driver in found.items():
             driver.trace = _trace(sent.numbers(), series[:, sensor], faults[:, sensor])

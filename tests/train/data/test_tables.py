@@ -10,9 +10,9 @@ from tests.serving import running
 from wearline import BadInput, Predictor
 from wearline.cli import main as wearline
 from wearline_train.cli import main as train
-from wearline_train.prepare.lives import make_bins, prepare
+from wearline_train.data.reading import Reading, parse_period
 from wearline_train.data.sources import training_fleet
-from wearline_train.data.tables import Reading, parse_period
+from wearline_train.prepare.lives import prepare
 
 READING = Reading(failed_column="Failed", period="1d", settings=["Speed (rpm)"])
 SENSORS = ["Vibration (mm/s)", "Bearing temp (C)", "Flow (m3/h)", "Current (A)"]
@@ -121,7 +121,7 @@ def test_other_ways_of_saving_give_the_same_training_data(pumps, tmp_path):
         (replace(READING, failed_column="Site"), "does 'north' mean that the asset failed"),
         (replace(READING, period=None), "--period"),
         (replace(READING, period=None, cycle_column="Date"), "For timestamps, give --period"),
-        (replace(READING, period="1w"), "different readings for one cycle"),
+        (replace(READING, failed_when="Flow = 3"), "is not a rule"),
         (replace(READING, ignore=["Colour"]), "No file has a column 'Colour'"),
     ],
 )
@@ -180,3 +180,72 @@ def test_a_failure_whose_date_is_in_doubt_is_not_learnt_from(pumps, tmp_path):
     (error,) = fleet_of(with_date(pumps, last, 730), tmp_path).unread
     assert (error.asset_id, error.problem.code, error.problem.row) == ("P-001", "position_doubted", last + 2)
     assert not fleet_of(with_date(pumps, last, 30), tmp_path).notes
+
+
+def lives_of(fleet):
+    return [(a.cycles.tolist(), a.remaining, a.readings.tobytes()) for a in fleet.assets]
+
+
+@pytest.fixture(scope="module")
+def reused(pumps):
+    """Each of 20 machines is a failed pump, another, and then a running one, in consecutive hours of use."""
+    number = pl.col("Pump").str.slice(2).cast(int) - 1
+    frame = pumps.with_columns(Pump=number // 3).drop("Date", "Site")
+    return frame.with_columns(cycle=pl.int_range(1, pl.len() + 1).over("Pump"))
+
+
+def test_repeated_marks_and_a_log_give_the_same_lives(reused, tmp_path):
+    reading = replace(READING, period=None)
+    marked = fleet_of(reused, tmp_path, reading)
+    assert [(a.id, a.machine, a.remaining, a.cycles[0]) for a in marked.assets[:3]] == [
+        (f"0 (life {n})", "0", remaining, 1) for n, remaining in ((1, 0), (2, 0), (3, None))
+    ]
+    reused.filter(pl.col("Failed") == 1).select("cycle", "Pump", note=pl.lit("x")).write_csv(
+        tmp_path / "log.csv"
+    )
+    logged = replace(reading, failed_column=None, failures=[tmp_path / "log.csv"])
+    assert lives_of(fleet_of(reused.drop("Failed"), tmp_path, logged)) == lives_of(marked)
+    overhauled = replace(logged, failures=(), overhauls=logged.failures, all_failed=True)
+    assert [a.remaining for a in fleet_of(reused, tmp_path, overhauled).assets[:3]] == [None, None, 0]
+
+
+def test_a_threshold_fails_an_asset_at_its_first_crossing(pumps, tmp_path):
+    fleet = fleet_of(
+        pumps, tmp_path, replace(READING, failed_column=None, failed_when="Bearing temp (C) >= 76")
+    )
+    heat = [asset.readings[:, 2] for asset in fleet.assets]
+    assert [(own >= 76).sum() for own in heat] == [asset.remaining == 0 for asset in fleet.assets]
+    assert {own[-1] >= 76 for own in heat} == {True, False}
+
+
+def test_files_with_no_cycle_column_go_by_the_order_of_their_rows(pumps, tmp_path):
+    for (pump,), rows in pumps.group_by("Pump"):
+        rows.drop("Pump", "Date").write_csv(tmp_path / f"{pump}.csv")
+    fleet = training_fleet("pumps", [tmp_path], replace(READING, period=None))
+    assert (fleet.layout.cycle_column, fleet.layout.has_age) == (None, False)
+    assert fleet.assets[0].cycles.tolist() == list(
+        range(1, 1 + pumps.filter(pl.col("Pump") == "P-001").height)
+    )
+
+
+def test_a_longer_period_combines_rows_and_keeps_the_failure(pumps, tmp_path):
+    daily, weekly = (fleet_of(pumps, tmp_path, replace(READING, period=p)).assets[0] for p in ("1d", "1w"))
+    assert (weekly.remaining, set(weekly.readings[:, 0])) == (0, {1450, 2900})
+    assert len(weekly.cycles) == pytest.approx(daily.cycles[-1] / 7, abs=2)
+
+
+def test_a_named_setting_is_used_unless_it_gives_the_answer_away(pumps, tmp_path):
+    left = (pl.col("Date").max().over("Pump") - pl.col("Date")).dt.total_days()
+    frame = pumps.rename({"Speed (rpm)": "Target speed"}).with_columns(load=left.clip(0, 100))
+    fleet = fleet_of(frame, tmp_path, replace(READING, settings=["Target speed", "load"]))
+    assert [c.name for c in fleet.layout.channels if c.role == "setting"] == ["Target speed"]
+    assert "label" in fleet.dropped["load"]
+
+
+def test_attributes_and_meters_that_give_the_answer_away_are_dropped(pumps, tmp_path):
+    day, failed = pl.int_range(pl.len()).over("Pump"), pl.col("Failed").max().over("Pump")
+    status = pl.when(failed == 1).then(pl.lit("scrapped")).otherwise(pl.lit("in use"))
+    frame = pumps.with_columns(
+        status=status, used=(day / day.max().over("Pump")), grade=(day // 200).cast(str) + "x"
+    )
+    assert {"status", "used", "grade"} < set(fleet_of(frame, tmp_path).dropped)

@@ -10,7 +10,7 @@ from wearline_train.learn.ensemble import Recipe, train_ensemble
 def judged(prepared):
     failed = [life for life in prepared.lives if life.asset.remaining == 0]
     prepared = type(prepared)(**vars(prepared) | {"lives": failed})
-    ensemble = train_ensemble(prepared, Recipe(steps=60))
+    ensemble = train_ensemble(prepared, Recipe(steps=60, learner="network"))
     return [life.asset for life in failed], ensemble.folds.fold.numpy(), judge_out_of_fold(prepared, ensemble)
 
 

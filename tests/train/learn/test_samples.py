@@ -21,7 +21,7 @@ def counting(prepared, folds, life_spread=0.0):
     ]
     unfused = Fusion(np.zeros((2, 6, 0), np.float32), np.zeros((2, 0), np.float32), np.ones(6, bool))
     shape = replace(folds.shape, sensors=6, look_back=(0, 3, 10, 400), baseline_rows=20)
-    return Samples(replace(prepared, lives=lives, fusion=unfused), shape, life_spread, 0)
+    return Samples(replace(prepared, lives=lives), unfused, shape, life_spread, 0)
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,7 @@ def test_the_distribution_is_the_state_times_the_rul_within_it(shape):
 def optimum(shape, loss, rul, running, too_low):
     """The distribution and the doubt that minimise the objective when every window looks the same."""
     free = [torch.zeros(size, requires_grad=True) for size in ((1, 1, 3), (1, 1, 4), (1, 1))]
-    batch = Batch(None, torch.tensor(rul), torch.tensor(running) > 0, torch.tensor(too_low) > 0)
+    batch = Batch(None, torch.tensor(rul), torch.tensor(running) > 0, torch.tensor(too_low) > 0, None)
     objective, optimizer = Objective(shape, loss), torch.optim.Adam(free, 0.05)
     for _ in range(500):
         optimizer.zero_grad()

@@ -16,7 +16,7 @@ SCALER = Scaler(FLEET.layout, [], [Regime([], [], NEW.tolist(), [], [UNIT] * 6, 
 
 def learnt(change=lambda readings: readings, assets=FLEET.assets):
     assets = [replace(asset, readings=change(asset.readings.copy())) for asset in assets]
-    return learn_limits(assets, SCALER, HEALTHY, 40)
+    return learn_limits(assets, FLEET.layout, SCALER, HEALTHY, 40)
 
 
 @pytest.fixture(scope="module")

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, cast
 
 from wearline.errors import BadInput, WearlineError
-from wearline.files.assets import histories
 from wearline.files.columns import match_table
+from wearline.files.histories import histories
 from wearline.files.table import parse_text
 from wearline.model.spec import Channel, Layout
 from wearline_train.data.fleet import Asset, Fleet

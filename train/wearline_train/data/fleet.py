@@ -15,7 +15,8 @@ class Asset:
     """`readings` is float32 [row, channel], and `cycles` the age at each row.
 
     `remaining` is the RUL at the last row: 0 for an asset that failed there, and None for one that is still
-    running, whose RUL at any row is only known to exceed the cycles that followed it.
+    running, whose RUL at any row is only known to exceed the cycles that followed it. The lives of one
+    `machine` are an asset each.
     """
 
     id: str
@@ -23,6 +24,7 @@ class Asset:
     cycles: Ints
     remaining: int | None
     subset: str = ""
+    machine: str = ""
 
     @property
     def rul(self) -> Ints:
@@ -33,11 +35,18 @@ class Asset:
     def until(self, row: int) -> "Asset":
         """The asset as it was at that row."""
         remaining = None if self.remaining is None else int(self.rul[row])
-        return Asset(self.id, self.readings[: row + 1], self.cycles[: row + 1], remaining, self.subset)
+        return Asset(
+            self.id, self.readings[: row + 1], self.cycles[: row + 1], remaining, self.subset, self.machine
+        )
 
-    def fingerprint(self, layout: Layout) -> str:
+    @property
+    def cut_short(self) -> bool:
+        """Whether it is one of NASA's test engines, which are judged at their last row alone."""
+        return bool(self.subset and self.remaining)
+
+    def fingerprint(self, layout: Layout, rows: int = 5) -> str:
         """Recognises the asset by its first readings, under any id and with any length of history."""
-        first = np.nan_to_num(self.readings[:5, layout.with_role("sensor")])
+        first = np.nan_to_num(self.readings[:rows, layout.with_role("sensor")])
         return hashlib.sha256(first.tobytes()).hexdigest()[:12]
 
 
@@ -50,6 +59,8 @@ class Fleet:
     assets: list[Asset]
     source: str
     failed_column: str | None = None
+    failed_when: str | None = None
+    failure_log: bool = False
     rul_unit: str = "cycle"
     dropped: dict[str, str] = field(default_factory=dict)
     unread: list[WearlineError] = field(default_factory=list)

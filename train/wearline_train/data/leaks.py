@@ -9,7 +9,7 @@ from wearline.arrays import Floats
 from wearline.errors import BadInput
 from wearline.files.cells import read_numbers
 from wearline.files.table import Table
-from wearline.model.spec import fold_name
+from wearline.model.spec import Channel, fold_name
 from wearline_train.data.fleet import Asset
 
 # Folded names, and words within a name, of columns that give the answer away or only count rows.
@@ -43,17 +43,16 @@ def reason_by_cells(places: Sequence[tuple[Table, int]]) -> str | None:
     return "text" if words > numbers else None if numbers else "empty"
 
 
-def reason_by_values(assets: Sequence[Asset], channel: int) -> str | None:
-    """Catches labels and counters under any name."""
-    series = [
-        (asset, asset.readings[:, channel].astype(np.float64)) for asset in assets[:: 1 + len(assets) // 200]
-    ]
+def reason_by_values(assets: Sequence[Asset], place: int, channel: Channel, has_age: bool) -> str | None:
+    """Catches labels and row numbers under any name. An hour meter is neither."""
+    series = [(a, a.readings[:, place].astype(np.float64)) for a in assets[:: 1 + len(assets) // 200]]
     series = [(asset, values) for asset, values in series if (~np.isnan(values)).sum() > 2]
     varying = [(asset, values) for asset, values in series if np.nanmin(values) < np.nanmax(values)]
-    if not varying:
-        levels = {np.nanmax(values) for _, values in series}
-        return "fixed for each asset, so it may give its life away" if len(levels) > 1 else None
-    if np.mean([_counts(asset, values) for asset, values in varying]) > 0.9:
+    if not varying or channel.kind == "category":
+        return None
+    if np.mean([_counts(asset, values) for asset, values in varying]) > 0.9 and not (
+        channel.kind == "meter" and _tells_use(assets, place, has_age)
+    ):
         return "a counter: it moves in step with the cycle"
     failed = [(asset, values) for asset, values in varying if asset.remaining is not None]
     if len(failed) > 2:
@@ -64,6 +63,17 @@ def reason_by_values(assets: Sequence[Asset], channel: int) -> str | None:
         if distinct == len(np.unique(pairs, axis=0)) and len(pairs) > 2 * distinct:
             return "a label: it follows from the RUL alone"
     return None
+
+
+def _tells_use(assets: Sequence[Asset], place: int, has_age: bool) -> bool:
+    """Whether a meter is more than the row's number, the cycle over again, or the share of a life."""
+    values = np.concatenate([asset.readings[:, place] for asset in assets])
+    first = np.array([asset.readings[0, place] for asset in assets])
+    last = np.array([asset.readings[-1, place] for asset in assets if asset.remaining is not None])
+    numbers_rows = len(np.unique(values)) == len(values) and np.ptp(values) < 2 * len(values)
+    rise = np.nanmedian([asset.readings[-1, place] - asset.readings[0, place] for asset in assets])
+    ends_alike, starts_alike = (len(x) > 1 and np.nanstd(x) < 0.01 * rise for x in (last, first))
+    return not (numbers_rows or ends_alike or (has_age and starts_alike))
 
 
 def _counts(asset: Asset, values: Floats) -> bool:

@@ -10,8 +10,10 @@ from wearline.errors import BadInput
 from wearline.files.table import Table, read_table
 from wearline.model.spec import Spec
 from wearline_train.data import cmapss
+from wearline_train.data.discovery import discover_fleet
 from wearline_train.data.fleet import Fleet
-from wearline_train.data.tables import SOURCE, Reading, discover_fleet, read_assets
+from wearline_train.data.reading import Reading
+from wearline_train.data.tables import SOURCE, read_fleet
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx"}
 
@@ -19,7 +21,7 @@ SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx"}
 def training_fleet(name: str, paths: Sequence[Path], reading: Reading) -> Fleet:
     if files := _nasa_files(paths, reading):
         return cmapss.load(files, "train")
-    return discover_fleet(name, _tables(paths), reading)
+    return discover_fleet(name, _tables(paths, reading), reading)
 
 
 def evaluation_fleet(spec: Spec, paths: Sequence[Path], reading: Reading) -> Fleet:
@@ -28,11 +30,14 @@ def evaluation_fleet(spec: Spec, paths: Sequence[Path], reading: Reading) -> Fle
         if [c.name for c in spec.layout.channels] != [c.name for c in cmapss.LAYOUT.channels]:
             raise BadInput("missing_column", f"The model {spec.name} does not take the channels of C-MAPSS.")
         return cmapss.load(files, "test" if any(kind == "test" for kind, _ in files) else "train")
-    if not (reading.failed_column or reading.all_failed) and spec.provenance["data"] == SOURCE:
-        column = spec.provenance["failed_column"]
-        reading = replace(reading, failed_column=column, all_failed=column is None)
-    assets, unread, notes = read_assets(_tables(paths), spec.layout, reading)
-    return Fleet(spec.name, spec.layout, assets, SOURCE, reading.failed_column, spec.rul_unit, {}, unread, notes)
+    said = spec.provenance
+    if not reading.tells_failures and said["data"] == SOURCE and not said.get("failure_log"):
+        column, rule = said["failed_column"], said.get("failed_when")
+        reading = replace(reading, failed_column=column, failed_when=rule, all_failed=not (column or rule))
+    fleet = read_fleet(spec.name, _tables(paths, reading), spec.layout, reading)
+    if reading.all_failed:
+        fleet.notes.append("Every asset is taken to have failed at its last row. If not, say which did.")
+    return replace(fleet, rul_unit=spec.rul_unit)
 
 
 def _nasa_files(paths: Sequence[Path], reading: Reading) -> dict[tuple[str, str], bytes]:
@@ -45,11 +50,16 @@ def _nasa_files(paths: Sequence[Path], reading: Reading) -> dict[tuple[str, str]
     return files
 
 
-def _tables(paths: Sequence[Path]) -> list[Table]:
-    files = []
+def _tables(paths: Sequence[Path], reading: Reading) -> list[Table]:
+    """A folder may also hold the logs."""
+    files, logs = [], {log.resolve() for log in (*reading.failures, *reading.overhauls)}
     for path in paths:
         inside = sorted(path.iterdir()) if path.is_dir() else None
-        files += [path] if inside is None else [file for file in inside if _is_table(file)]
+        files += (
+            [path]
+            if inside is None
+            else [file for file in inside if _is_table(file) and file.resolve() not in logs]
+        )
     if not files:
         raise BadInput("missing_file", f"There is no CSV, TSV, text, Parquet or xlsx file in {paths[0]}.")
     return [read_table(file) for file in tqdm(files, "Reading", unit="file")]

@@ -4,30 +4,26 @@ import numpy as np
 
 from wearline.arrays import Mask
 from wearline.checks import positions
-from wearline.files.assets import History
+from wearline.files.histories import History
 
-LEAST_GAP = 5  # cycles
+LEAST_GAP, LONG_GAP = 5, 30  # cycles
 
 
-def find_strays(history: History, failed: Mask) -> tuple[Mask, bool]:
-    """The few rows at either end that cannot be where they say, and whether that leaves the failure in doubt.
+def find_strays(history: History, failed: Mask) -> tuple[slice, bool]:
+    """The rows without the few at an end that cannot be where they say, and whether a failure is in doubt.
 
-    They are cut off by a gap, and the file has them among the other rows, or they follow the last row that is
-    marked as `failed`, or the gap is over half as long as all the rest.
+    Those are cut off by a gap, and the file has them among the other rows, or they follow the last row that
+    is marked as `failed`, or the gap is over half as long as all the rest.
     """
-    cycles, strays = history.cycles, np.zeros(len(history.rows), bool)
-    assert cycles is not None
+    cycles, rows = history.numbers(), history.first_rows
     body = positions.body(cycles, positions.gaps(cycles, LEAST_GAP))
-    lines, span = history.rows[body], cycles[body][-1] - cycles[body][0]
-    in_order = len(np.unique(np.sign(np.diff(lines)))) == 1
-    onward = np.sign(lines[-1] - lines[0])
-    head, tail = history.rows[: body.start], history.rows[body.stop :]
-    if len(head):
-        far = 2 * (cycles[body.start] - cycles[body.start - 1]) > span
-        strays[: body.start] = far or (in_order and (onward * (head - lines[0]) > 0).any())
-    if not len(tail):
-        return strays, False
-    certain = failed[body.stop - 1] or (in_order and (onward * (tail - lines[-1]) < 0).any())
-    far = 2 * (cycles[body.stop] - cycles[body.stop - 1]) > span
-    strays[body.stop :] = certain or far
-    return strays, bool(far and not certain and failed[-1])
+    lines, long = rows[body], max(LONG_GAP, (cycles[body][-1] - cycles[body][0]) / 2)
+    onward = np.sign(lines[-1] - lines[0]) * (len(np.unique(np.sign(np.diff(lines)))) == 1)
+    head, tail = rows[: body.start], rows[body.stop :]
+    early = len(head) and (
+        cycles[body.start] - cycles[body.start - 1] > long or (onward * (head - lines[0]) > 0).any()
+    )
+    certain = len(tail) and (failed[body.stop - 1] or (onward * (tail - lines[-1]) < 0).any())
+    far = len(tail) and cycles[body.stop] - cycles[body.stop - 1] > long
+    kept = slice(body.start if early else 0, body.stop if certain or far else len(rows))
+    return kept, bool(far and not certain and failed[-1])

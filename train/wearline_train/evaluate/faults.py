@@ -101,7 +101,7 @@ def cases_in(state: State, assets: Sequence[Asset], bins: RulBins) -> list[Asset
     rng, known = np.random.default_rng(0), [asset for asset in assets if asset.remaining is not None]
     rows = [np.flatnonzero(bins.state_of(asset.rul) == STATES.index(state)) for asset in known]
     having = [(asset, own) for asset, own in zip(known, rows, strict=True) if len(own)]
-    if any(asset.remaining for asset in known):
+    if any(asset.cut_short for asset in known):
         return [asset for asset, own in having if own[-1] == len(asset.cycles) - 1]
     having = having[:: 1 + len(having) // (4 * WINDOWS)]
     return [asset.until(row) for asset, own in having for row in rng.choice(own, -(-WINDOWS // len(having)))]
@@ -127,8 +127,8 @@ def fault_table(
             [not _codes(outcome).isdisjoint(kind.codes) for outcome in outcomes],
         )
         answered = [o for o in outcomes if isinstance(o, Prediction)]
-        rul = [int(case.rul[-1]) for case, state in zip(critical, states, strict=True) if state != "refused"]
-        covered = from_predictions(answered, rul, spec.bins).covered(spec.bins)
+        rul = np.array([case.rul[-1] for case in critical])[states != "refused"]
+        covered = from_predictions(answered, rul, rul < 0, np.ones(len(rul)), spec.bins).covered(spec.bins)
         alarms = _states(answer(kind, healthy)) == "critical"
         # Added wear makes the true RUL unknown.
         judged = kind.spoil is not Spoiler.wear_more

@@ -1,44 +1,54 @@
 """Judging a model file on a fleet, through the service's own predictor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from tqdm import tqdm
 
-from wearline.errors import BadInput
+from wearline.arrays import Floats, Ints
+from wearline.model.spec import RulBins
 from wearline.scoring.prediction import Prediction
 from wearline.scoring.predictor import Predictor
 from wearline.window import Options, Window
 from wearline_train.data.fleet import Asset, Fleet
 from wearline_train.evaluate.faults import FaultResult, cases_in, fault_table
+from wearline_train.evaluate.maintenance import Record, order_horizon, record_life
 from wearline_train.evaluate.metrics import Answers, Metrics, from_predictions, measure
 from wearline_train.evaluate.out_of_fold import OutOfFold, unpack
+from wearline_train.prepare.censoring import known_weights
 
 MOST_WINDOWS = 5_000
 
 
 @dataclass(frozen=True)
 class Scored:
-    """The figures are over the windows that were answered. `refused` names the assets of the others."""
+    """The metrics are over the windows that were answered. `refused` names the assets of the others.
+
+    `records` are of the lives that ended in failure, if those were judged all through.
+    """
 
     answers: Answers
     metrics: Metrics
     by_subset: dict[str, Metrics]
     warned: int
     refused: list[str]
+    records: list[Record]
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`whole` and `short` are None when every asset with a known RUL was trained on.
+    """`assets` have rows that were not trained on. Of those, `continued` have earlier ones that were, and
+    `running` did not fail. `whole` and `short` are None if no such row has a known state.
 
-    The fault table is then made on training assets, and `faults_held_out` is false.
+    The fault table is made on training assets if no other failed, and `faults_held_out` is then false.
     """
 
     out_of_fold: OutOfFold
     assets: int
     trained_on: int
+    continued: int
     running: int
     whole: Scored | None
     short: Scored | None
@@ -46,59 +56,90 @@ class Evaluation:
     faults_held_out: bool
 
 
-def evaluate(predictor: Predictor, fleet: Fleet) -> Evaluation:
+def evaluate(predictor: Predictor, fleet: Fleet, lead: int = 0) -> Evaluation:
     spec, out_of_fold = predictor.spec, unpack(predictor.model)
-    seen = set(out_of_fold.trained_on)
-    known = [asset for asset in fleet.assets if asset.remaining is not None]
-    if not known:
-        raise BadInput("too_few_failures", "No asset has failed, so there is no RUL to compare with.")
-    fresh = [asset for asset in known if asset.fingerprint(spec.layout) not in seen]
-    critical, healthy = (cases_in(state, fresh or known, spec.bins) for state in ("critical", "healthy"))
+    seen = [(asset, out_of_fold.rows_seen(asset, spec.layout)) for asset in fleet.assets]
+    fresh = [(asset, rows) for asset, rows in seen if rows < len(asset.cycles)]
+    assets, first_rows = [asset for asset, _ in fresh], [rows for _, rows in fresh]
+    failed = [asset for asset in assets if asset.remaining is not None]
+    critical, healthy = (
+        cases_in(state, failed or fleet.assets, spec.bins) for state in ("critical", "healthy")
+    )
     return Evaluation(
         out_of_fold,
         assets=len(fresh),
-        trained_on=len(known) - len(fresh),
-        running=len(fleet.assets) - len(known),
-        whole=score(predictor, fresh) if fresh else None,
-        short=score(predictor, fresh, spec.short_window) if fresh else None,
+        trained_on=len(seen) - len(fresh),
+        continued=sum(map(bool, first_rows)),
+        running=len(fresh) - len(failed),
+        whole=score(predictor, assets, None, first_rows, lead) if fresh else None,
+        short=score(predictor, assets, spec.short_window, first_rows) if fresh else None,
         faults=fault_table(predictor, critical, healthy) if critical else [],
-        faults_held_out=bool(fresh),
+        faults_held_out=bool(failed),
     )
 
 
-def score(predictor: Predictor, assets: Sequence[Asset], cycles: int | None = None) -> Scored | None:
-    """Whole histories, or their last `cycles` cycles with no age. None if every window is refused."""
-    ends = list(_ends(assets))
-    dated = bool(predictor.spec.layout.period_seconds)
+def score(
+    predictor: Predictor,
+    assets: Sequence[Asset],
+    cycles: int | None = None,
+    first_rows: Sequence[int] = (),
+    lead: int = 0,
+) -> Scored | None:
+    """Whole histories, or their last `cycles` cycles with no age, that end at or after `first_rows`.
+
+    None if no window with a known state is answered.
+    """
+    spec, bins = predictor.spec, predictor.spec.bins
+    life, row, weight = _ends(assets, first_rows or [0] * len(assets), bins)
+    options = Options(horizon=order_horizon(bins, lead))
 
     def window(asset: Asset, row: int) -> Window:
         age = int(asset.cycles[row])
         rows = slice(np.searchsorted(asset.cycles, age - cycles, "right") if cycles else 0, row + 1)
-        return Window(asset.readings[rows], asset.cycles[rows], None if cycles or dated else age, Options())
+        return Window(
+            asset.readings[rows],
+            asset.cycles[rows],
+            age if spec.layout.has_age and not cycles else None,
+            options,
+        )
 
-    outcomes = predictor.stream(window(*end) for end in tqdm(ends, "Scoring", unit="window", delay=2))
-    results = list(zip(ends, outcomes, strict=True))
-    answered = [(asset, row, outcome) for (asset, row), outcome in results if isinstance(outcome, Prediction)]
-    if not answered:
+    ends = [(assets[i], at) for i, at in zip(life.tolist(), row.tolist(), strict=True)]
+    outcomes = list(predictor.stream(window(*end) for end in tqdm(ends, "Scoring", unit="window", delay=2)))
+    if not (predictions := [outcome for outcome in outcomes if isinstance(outcome, Prediction)]):
         return None
-    bins = predictor.spec.bins
-    answers = from_predictions(
-        [p for _, _, p in answered], [asset.rul[row] for asset, row, _ in answered], bins
-    )
-    subsets = np.array([asset.subset for asset, _, _ in answered])
+    answered = np.array([isinstance(outcome, Prediction) for outcome in outcomes])
+    facts = [(a.rul[at], a.remaining is None, a.cycles[at], a.subset) for a, at in compress(ends, answered)]
+    rul, running, age, subsets = map(np.array, zip(*facts, strict=True))
+    answers, life = from_predictions(predictions, rul, running, weight[answered], bins), life[answered]
+    # Only the chance for the lead time is asked for, and only that is read from a record.
+    chance = np.outer([p.failure_probability for p in predictions], np.ones(bins.critical_bins))
+    whole_lives = [life == i for i in np.unique(life[~running]) if not assets[i].cut_short]
     return Scored(
         answers,
         measure(answers, bins),
         {str(name): measure(answers[subsets == name], bins) for name in np.unique(subsets) if name},
-        sum(bool(prediction.warnings) for _, _, prediction in answered),
-        [asset.id for (asset, _), outcome in results if not isinstance(outcome, Prediction)],
+        sum(bool(prediction.warnings) for prediction in predictions),
+        [asset.id for asset, _ in compress(ends, ~answered)],
+        [record_life(answers[own], age[own], chance[own], False) for own in whole_lives],
     )
 
 
-def _ends(assets: Sequence[Asset]) -> Iterator[tuple[Asset, int]]:
-    """A test engine is judged at its last row, as is the custom, and a failed asset all through its life."""
-    step = 1 + sum(len(asset.cycles) for asset in assets) // MOST_WINDOWS
-    for asset in assets:
-        last = len(asset.cycles) - 1
-        for row in [last] if asset.remaining else range(last, -1, -step):
-            yield asset, row
+def _ends(assets: Sequence[Asset], first_rows: Sequence[int], bins: RulBins) -> tuple[Ints, Ints, Floats]:
+    """The asset, last row and weight of each window.
+
+    A test engine is judged at its last row, as is the custom, and any other asset all through its life.
+    """
+    rows = [
+        np.arange(len(a.cycles))[-1 if a.cut_short else first :]
+        for a, first in zip(assets, first_rows, strict=True)
+    ]
+    life, row = np.arange(len(assets)).repeat(list(map(len, rows))), np.concatenate(rows)
+    rul = np.concatenate([asset.rul[own] for asset, own in zip(assets, rows, strict=True)])
+    running = np.array([asset.remaining is None for asset in assets])[life]
+    weight = known_weights(rul, running, bins.healthy)
+    # The rows before a failure may be few, so they are thinned apart from the others.
+    for group in (rul <= bins.healthy, rul > bins.healthy):
+        own = np.flatnonzero(group & (weight > 0))
+        step = 1 + len(own) // MOST_WINDOWS
+        weight[own] *= step * (np.arange(len(own)) % step == 0)
+    return life[weight > 0], row[weight > 0], weight[weight > 0]

@@ -7,12 +7,13 @@ from pathlib import Path
 import msgspec
 
 from wearline.errors import BadInput
+from wearline.model.spec import Caution
 from wearline.scoring.distribution import Estimator
 from wearline_train.evaluate.metrics import calibration_error, from_distribution, measure, reliability
-from wearline_train.learn.calibration import distribution_of
 from wearline_train.learn.ensemble import Recipe
 from wearline_train.learn.export import write_atomically
 from wearline_train.learn.folds import FOLDS, Folds
+from wearline_train.learn.learners import NetworkLearner
 from wearline_train.prepare.lives import Prepared
 
 WIDTH, STEPS = 32, 1_500
@@ -65,15 +66,15 @@ def _load(saved: Path) -> Results:
 def _run(prepared: Prepared, folds: Folds, name: str, recipe: Recipe) -> list[list[float | None]]:
     """No temperature is fitted, so that the last column shows the correction for the loss alone."""
     plan, bins = recipe.plan(prepared), prepared.profile.bins
-    unseen = folds.unseen(folds.train(plan, name), every=2)
-    distribution = distribution_of(unseen.heads, plan.loss, folds.shape, (1, 1))
-    answers = from_distribution(distribution, unseen, Estimator(bins))
-    raw = unseen.heads.state[0].softmax(1).numpy()
+    members, unseen = folds.train(plan, name), folds.windows(every=2)
+    distribution = NetworkLearner(folds, members, plan.loss, (1, 1)).distribution(unseen)
+    answers = from_distribution(distribution, unseen, Estimator(bins), Caution(0.5, 1, []))
+    raw = folds.heads(members, unseen).state[0].softmax(1).numpy()
     rows = []
     for fold in range(FOLDS):
         own = folds.fold.numpy()[unseen.life] == fold
         f = measure(answers[own], bins)
-        before = calibration_error(reliability(raw[own], bins.state_of(unseen.rul[own])))
+        before = calibration_error(reliability(raw[own], bins.state_of(unseen.rul[own]), unseen.weight[own]))
         rows.append(
             [f.critical_recall, f.critical_precision, f.macro_f1, f.rmse, before, f.calibration_error]
         )

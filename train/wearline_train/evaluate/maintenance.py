@@ -33,13 +33,12 @@ class Policy(Struct):
     wasted: float
 
 
-def record_life(answers: Answers, age: Ints, distribution: Floats, repaired: bool, bins: RulBins) -> Record:
-    """Arrays have an entry for each window of one life, oldest first."""
+def record_life(answers: Answers, age: Ints, chance: Floats, repaired: bool) -> Record:
+    """Each has an entry for each window of a life, oldest first. `chance` is that of failing by each bin."""
 
     def first(reached: Mask) -> Ints:
         return np.where(reached.any(0), answers.rul[reached.argmax(0)], NEVER)
 
-    chance = distribution[:, : bins.critical_bins].cumsum(1)
     alarms = [first(chance >= risk).tolist() for risk in RISKS]
     return Record(int(age[0] + answers.rul[0]), int(first(answers.state == CRITICAL)), repaired, alarms)
 
@@ -54,8 +53,7 @@ def replacement_risk(records: list[Record], bins: RulBins, cost_ratio: float) ->
     return min(RISKS, key=lambda risk: abs(np.log(risk / break_even)))
 
 
-def compare_policies(records: list[Record], bins: RulBins, cost_ratio: float, lead: int) -> list[Policy]:
-    """A replacement comes `lead` cycles after its order, and is too late if the asset fails before then."""
+def require_costs(bins: RulBins, cost_ratio: float, lead: int) -> None:
     if not 1 < cost_ratio < float("inf"):
         raise BadInput(
             "invalid_cost", "--cost-ratio must be above 1: a failure costs more than a replacement."
@@ -64,6 +62,16 @@ def compare_policies(records: list[Record], bins: RulBins, cost_ratio: float, le
         raise BadInput(
             "invalid_cost", f"--lead-time must be from 0 to the critical threshold, {bins.critical}."
         )
+
+
+def order_horizon(bins: RulBins, lead: int) -> int:
+    """Waiting one more cycle is too late if the RUL is at most lead + 1 now."""
+    return min(lead + 1, bins.critical)
+
+
+def compare_policies(records: list[Record], bins: RulBins, cost_ratio: float, lead: int) -> list[Policy]:
+    """A replacement comes `lead` cycles after its order, and is too late if the asset fails before then."""
+    require_costs(bins, cost_ratio, lead)
     lives = np.array([record.life for record in records])
 
     def policy(name: str, left: Ints) -> Policy:
@@ -74,8 +82,7 @@ def compare_policies(records: list[Record], bins: RulBins, cost_ratio: float, le
         return Policy(name, float(np.where(failed, cost_ratio, 1).sum() / service), int(failed.sum()), wasted)
 
     risk = replacement_risk(records, bins, cost_ratio)
-    # Waiting one more cycle is too late if the RUL is at most lead + 1 now.
-    within = min(lead + 1, bins.critical)
+    within = order_horizon(bins, lead)
     by_bin = int(bins.bin_of(np.array(within)))
     ordered = np.array([record.alarms[RISKS.index(risk)][by_bin] for record in records])
     called = np.array([record.first_critical for record in records])

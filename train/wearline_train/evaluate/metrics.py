@@ -8,16 +8,21 @@ from msgspec import Struct
 
 from wearline.arrays import Floats, Ints, Mask
 from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, STATES, Caution, RulBins
-from wearline.scoring.distribution import DEFAULT_CRITICAL_THRESHOLD, Estimator, call_state, too_few_rows
+from wearline.scoring.distribution import Estimator, call_state, too_few_rows
 from wearline.scoring.prediction import Prediction
-from wearline_train.learn.folds import Unseen
+from wearline_train.learn.folds import Windows
 
 
 @dataclass(frozen=True)
 class Answers:
-    """An entry a window. `rul` is the truth, uncapped. An open band's `high` is past the threshold."""
+    """An entry a window. `rul` is the truth, uncapped, or the least that it can be if `running`.
+
+    An open band's `high` is past the threshold.
+    """
 
     rul: Ints
+    running: Mask
+    weight: Floats
     probabilities: Floats
     state: Ints
     estimate: Floats
@@ -31,9 +36,13 @@ class Answers:
         return (self.low <= self.rul) & (np.minimum(self.rul, bins.healthy + 1) <= self.high)
 
 
-def from_predictions(predictions: Sequence[Prediction], rul: Sequence[int], bins: RulBins) -> Answers:
+def from_predictions(
+    predictions: Sequence[Prediction], rul: Ints, running: Mask, weight: Floats, bins: RulBins
+) -> Answers:
     return Answers(
-        np.array(rul),
+        rul,
+        running,
+        weight,
         np.array([[getattr(p.probabilities, state) for state in STATES] for p in predictions]),
         np.array([STATES.index(p.state) for p in predictions]),
         np.array([p.rul for p in predictions]),
@@ -43,14 +52,15 @@ def from_predictions(predictions: Sequence[Prediction], rul: Sequence[int], bins
 
 
 def from_distribution(
-    distribution: Floats, unseen: Unseen, estimator: Estimator, caution: Caution | None = None
+    distribution: Floats, windows: Windows, estimator: Estimator, caution: Caution
 ) -> Answers:
     probabilities = distribution @ estimator.bins.states
-    called = np.array([call_state(chances, DEFAULT_CRITICAL_THRESHOLD) for chances in probabilities.tolist()])
+    called = np.array([call_state(chances, caution.critical_threshold) for chances in probabilities.tolist()])
     for i in np.flatnonzero(called == HEALTHY):
-        if caution and too_few_rows(caution, probabilities[i, CRITICAL], unseen.span[i], unseen.told[i]):
+        if too_few_rows(caution, probabilities[i, CRITICAL], windows.span[i], windows.told[i]):
             called[i] = DEGRADING
-    return Answers(unseen.rul, probabilities, called, *estimator.estimate(distribution, [0.9]))
+    estimates = estimator.estimate(distribution, [0.9])
+    return Answers(windows.rul, windows.running, windows.weight, probabilities, called, *estimates)
 
 
 class Metrics(Struct):
@@ -69,41 +79,50 @@ class Metrics(Struct):
     coverage_by_state: list[float | None]
     confusion: list[list[int]]
     reliability: list[tuple[float, float, int]]
+    false_alarms: float | None = None  # among the windows of assets that did not fail
+    critical_bias: float | None = None  # the mean P(critical) over the share that was critical
 
 
 def measure(answers: Answers, bins: RulBins) -> Metrics:
+    weight, failed = answers.weight, ~answers.running
     error = answers.estimate - np.minimum(answers.rul, bins.healthy)
-    truth = bins.state_of(answers.rul)
-    confusion = np.bincount(3 * truth + answers.state, minlength=9).reshape(3, 3)
+    truth, called, covered = bins.state_of(answers.rul), answers.state, answers.covered(bins)
+    confusion = np.bincount(3 * truth + called, weight, 9).reshape(3, 3)
     either = confusion.sum(0) + confusion.sum(1)
-    covered = answers.covered(bins)
-    tenths = reliability(answers.probabilities, truth)
+    tenths = reliability(answers.probabilities, truth, weight)
+
+    def mean(values: Floats | Mask | Ints, where: Mask | None = None) -> float | None:
+        own = weight if where is None else weight * where
+        return float(values @ own / own.sum()) if own.any() else None
+
     return Metrics(
         windows=len(error),
-        rmse=float(np.sqrt(np.mean(error**2))),
-        rmse_uncapped=float(np.sqrt(np.mean((answers.estimate - answers.rul) ** 2))),
+        rmse=(mean(error**2) or 0) ** 0.5,
+        rmse_uncapped=(mean((answers.estimate - answers.rul) ** 2, failed) or 0) ** 0.5,
         # Saxena et al. (2008): a late estimate costs more than an early one.
         nasa_score=float(np.expm1(np.where(error < 0, -error / 13, error / 10).clip(max=50)).sum()),
-        critical_recall=share(answers.state[truth == CRITICAL] == CRITICAL),
-        critical_precision=share(truth[answers.state == CRITICAL] == CRITICAL),
+        critical_recall=mean(called == CRITICAL, truth == CRITICAL),
+        critical_precision=mean(truth == CRITICAL, called == CRITICAL),
         macro_f1=float(np.mean(2 * confusion.diagonal()[either > 0] / either[either > 0])),
         calibration_error=calibration_error(tenths),
-        coverage=float(covered.mean()),
-        width=float(np.mean(np.minimum(answers.high, bins.healthy) - answers.low)),
-        coverage_by_state=[share(covered[truth == state]) for state in range(3)],
-        confusion=confusion.tolist(),
+        coverage=mean(covered) or 0,
+        width=mean(np.minimum(answers.high, bins.healthy) - answers.low) or 0,
+        coverage_by_state=[mean(covered, truth == state) for state in range(3)],
+        confusion=np.bincount(3 * truth + called, minlength=9).reshape(3, 3).tolist(),
         reliability=tenths,
+        false_alarms=mean(called == CRITICAL, answers.running),
+        critical_bias=(mean(answers.probabilities[:, CRITICAL]) or 0) / rate
+        if (rate := mean(truth == CRITICAL))
+        else None,
     )
 
 
-def reliability(probabilities: Floats, truth: Ints) -> list[tuple[float, float, int]]:
+def reliability(probabilities: Floats, truth: Ints, weight: Floats) -> list[tuple[float, float, int]]:
     """Mean confidence, accuracy and count in ten equal bins of the top class's probability."""
     confidence, right = probabilities.max(1), probabilities.argmax(1) == truth
-    bins = np.minimum(confidence * 10, 9).astype(int)
-    return [
-        (float(confidence[bins == i].mean()), float(right[bins == i].mean()), int((bins == i).sum()))
-        for i in np.unique(bins)
-    ]
+    tenth, weight = np.minimum(confidence * 10, 9).astype(int), weight / weight.mean()
+    totals = (np.bincount(tenth, weight * values).tolist() for values in (confidence, right, 1))
+    return [(stated / n, true / n, max(1, round(n))) for stated, true, n in zip(*totals, strict=True) if n]
 
 
 def calibration_error(bins: Sequence[tuple[float, float, int]]) -> float:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from wearline.arrays import Floats, Ints
+from wearline.model.spec import ATTRIBUTES
 from wearline.scoring.predictor import Predictor
 from wearline.window import Options, Window
 from wearline_train.data.fleet import Asset
@@ -17,9 +18,12 @@ class Spoiler:
         self.short, self.life, self.noise = spec.short_window, spec.courses[0].life, spec.noise
         self.rows = asset.readings.copy()
         self.cycles, self.numbered = asset.cycles, True
-        self.age = None if spec.layout.period_seconds else int(asset.cycles[-1])
-        weight = self.checks.wear.weight.astype(np.float64) + 1e-3
+        self.age = int(asset.cycles[-1]) if spec.layout.has_age else None
+        weight = self.checks.wear.weight.astype(np.float64) + np.where(
+            spec.layout.sensors_of(*ATTRIBUTES), 0, 1e-3
+        )
         self.order = rng.choice(len(weight), len(weight), False, weight / weight.sum())
+        self.measured = self.scaler.sensors[~spec.layout.sensors_of(*ATTRIBUTES)]
         self.channel = self.scaler.sensors[self.order[0]]
 
     def window(self) -> Window:
@@ -39,10 +43,13 @@ class Spoiler:
     def spike(self, rows: Ints | slice, least: float = 4, most: float = 10) -> None:
         """A shift of so many standard deviations, toward health."""
         sensor = self.order[0]
-        spread = self.scaler.spread[self.scaler.regime_of(self.rows[rows]), sensor]
-        self.rows[rows, self.channel] -= (
-            np.sign(self.checks.wear.gain[sensor]) * self.rng.uniform(least, most) * spread
+        shift = np.sign(self.checks.wear.gain[sensor]) * self.rng.uniform(least, most)
+        self.rows[rows] = self.scaler.shifted(
+            self.rows[rows], -shift * (np.arange(len(self.order)) == sensor)
         )
+
+    def spread(self) -> Floats:
+        return self.scaler.spread[self.scaler.regime_of(self.rows)]
 
     def scatter(self, share: float) -> None:
         self.rows[self.rng.random(self.rows.shape) < share] = np.nan
@@ -96,7 +103,7 @@ class Spoiler:
         powers = np.vander(position, min(4, len(scaled)))
         trend = powers @ np.linalg.lstsq(powers, scaled, rcond=None)[0]
         drift = np.outer(position**3, trend[-1] - trend[0]) * self.rng.uniform(1, 3)
-        self.rows[:, self.scaler.sensors] += drift * self.scaler.spread[self.scaler.regime_of(self.rows)]
+        self.rows = self.scaler.shifted(self.rows, drift)
 
     def leave_gap(self, cycles: int, most_fresh: int) -> None:
         """An outage before the newest few rows. The oldest row stays."""
@@ -142,11 +149,11 @@ class Spoiler:
             self.add_wear(sensor, size * course)
 
     def add_wear(self, sensor: int, wear: Floats) -> None:
-        spread = self.scaler.spread[0, sensor]
-        self.rows[:, self.scaler.sensors[sensor]] += wear * self.checks.wear.slope[sensor] * spread
+        shift = np.outer(wear, self.checks.wear.slope * (np.arange(len(self.order)) == sensor))
+        self.rows = self.scaler.shifted(self.rows, shift * self.scaler.spread[0] / self.spread())
 
     def round_off(self) -> None:
         """Every sensor, to the power of ten that is next above the noise of one of those that say most."""
         noise = np.sqrt(np.diagonal(self.noise)) * self.scaler.spread[0]
         step = 10 ** np.ceil(np.log10(noise[self.order[:3]].min()))
-        self.rows[:, self.scaler.sensors] = np.round(self.rows[:, self.scaler.sensors] / step) * step
+        self.rows[:, self.measured] = np.round(self.rows[:, self.measured] / step) * step

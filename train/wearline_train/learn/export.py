@@ -16,8 +16,10 @@ from wearline.model import file as modelfile
 from wearline.model.graph import OUTPUTS
 from wearline.model.spec import Spec
 from wearline_train.learn.graph import Served
+from wearline_train.learn.tree_nodes import fill_in
 
 TOLERANCE = 2e-3  # in any probability: a reading such as 2388.06 has few float32 digits left for its wear
+TREE_TOLERANCE = 0.1
 
 
 def export(served: Served, spec: Spec, extra: dict[str, str], probe: Floats) -> bytes:
@@ -39,6 +41,7 @@ def export(served: Served, spec: Spec, extra: dict[str, str], probe: Floats) -> 
     model = program.model_proto
     # The exporter notes source paths on everything. They are private, and would differ between machines.
     graph = model.graph
+    fill_in(graph, [trees.trees for trees in served.trees])
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")  # type: ignore[attr-defined]
     del graph.value_info[:]
@@ -68,7 +71,9 @@ def require_agreement(served: Served, model: modelfile.Model, probe: Floats) -> 
         for name, found, wanted in zip(
             OUTPUTS, theirs, served(torch.tensor(readings), torch.tensor(cycle)), strict=True
         ):
-            if found.shape != wanted.shape or not np.allclose(found, wanted.numpy(), 0, TOLERANCE):
+            # A feature that rounds the other way can send one tree down another branch.
+            tolerance = TREE_TOLERANCE if served.trees else TOLERANCE
+            if found.shape != wanted.shape or not np.allclose(found, wanted.numpy(), 0, tolerance):
                 message = f"onnxruntime and torch disagree on {name} for {batch} windows of {length} rows."
                 raise WearlineError("export_failed", f"{message} Nothing was written.")
 

@@ -1,9 +1,10 @@
-"""Training a member for each fold, and asking each about the assets that it did not see."""
+"""Splitting a fleet into folds, training a member of the network for each, and the windows to judge by."""
 
 import os
 import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import torch
@@ -11,9 +12,10 @@ from tqdm import tqdm
 
 from wearline.arrays import Floats, Ints, Mask
 from wearline.limits import MAX_SPAN
-from wearline_train.learn.network import Heads, Network, Shape
+from wearline_train.learn.network import Binned, Heads, Network, Shape
 from wearline_train.learn.samples import Samples
 from wearline_train.learn.training import Plan, train_member
+from wearline_train.prepare.censoring import known_weights
 from wearline_train.prepare.lives import FEWEST_FAILURES, Prepared
 
 FOLDS = FEWEST_FAILURES
@@ -21,38 +23,67 @@ MOST_HELD_OUT = 200_000  # windows
 
 
 @dataclass(frozen=True)
-class Unseen:
-    """What members said about windows of failed assets that they were not trained on, in order of life."""
+class Windows:
+    """Windows whose true state is known, in order of life, each ending at one of the samples' `rows`.
 
-    heads: Heads
+    `told` is the age that learners are given, or NaN. `weight` makes up for windows of unknown state.
+    """
+
+    rows: Ints
     life: Ints
     age: Ints
     span: Ints
-    told: Floats  # the age, or NaN
+    told: Floats
     rul: Ints
+    running: Mask
     repaired: Mask
+    weight: Floats
+
+    def __getitem__(self, which: Mask | Ints | slice) -> "Windows":
+        return Windows(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def cut(self, rows: int, aged: bool) -> "Windows":
+        """Their last so many cycles, with no age, or with that number as the age."""
+        span = np.minimum(self.span, rows)
+        return replace(self, span=span, told=(span * (1 if aged else np.nan)).astype(np.float32))
+
+    def binned(self, samples: Samples) -> Iterator[Binned]:
+        for start in range(0, len(self.rows), 2048):
+            part = self[start : start + 2048]
+            yield samples.binned(torch.tensor(part.rows), torch.tensor(part.span), torch.tensor(part.told))
 
 
 class Folds:
-    """A fleet split by asset, with its failures spread evenly."""
+    """A fleet split by asset, with its failures spread evenly. The lives of one machine stay together."""
 
     def __init__(self, prepared: Prepared, seed: int, width: int = Shape.width) -> None:
         profile, lives = prepared.profile, prepared.lives
         oldest = max(int(life.asset.cycles[-1]) for life in lives)
-        ends = [life.asset.cycles[-1] for life in lives if life.asset.remaining is not None]
+        failed = np.array([life.asset.remaining is not None for life in lives])
+        ends = np.array([max(1, life.asset.cycles[-1]) for life in lives])[failed]
         sensors, usual = sum(prepared.fusion.weights.shape[1:]), float(np.median(ends))
-        self.shape = Shape(
-            sensors, prepared.look_back, profile.baseline_rows, usual, oldest, profile.bins, width
+        # The very first rows tell best how worn an asset was when new.
+        baseline = max(3, profile.baseline_rows * 5 // 8)
+        self.shape = Shape(sensors, prepared.look_back, baseline, usual, oldest, profile.bins, width)
+        self.samples = samples = Samples(
+            prepared, prepared.fusion, self.shape, float(np.log(ends).std()), seed
         )
-        self.samples = Samples(prepared, self.shape, float(np.log(ends).std()), seed)
-        self.seed = seed
+        self.seed, self.has_age = seed, profile.layout.has_age
         self.repaired = torch.tensor([life.repaired for life in lives])
-        self.dated = bool(profile.layout.period_seconds)
-        order = sorted(
-            np.random.default_rng(seed).permutation(len(lives)),
-            key=lambda i: (lives[i].asset.remaining is None, lives[i].repaired),
+        count = int(samples.original.sum())  # those come first
+        self.weight = known_weights(
+            samples.rul[:count].numpy(), samples.running[:count].numpy(), profile.bins.healthy
         )
-        self.fold = torch.from_numpy(np.argsort(order) % FOLDS)
+
+        numbers: dict[str, int] = {}
+        self.machine = np.array(
+            [numbers.setdefault(x.asset.machine or x.asset.id, len(numbers)) for x in lives]
+        )
+        failures, repairs = (np.bincount(self.machine, each) for each in (failed, self.repaired.numpy()))
+        order = sorted(
+            np.random.default_rng(seed).permutation(len(numbers)), key=lambda i: (-failures[i], repairs[i])
+        )
+        self.fold = torch.from_numpy((np.argsort(order) % FOLDS)[self.machine])
 
     def train(self, plan: Plan, label: str = "Training") -> list[Network]:
         """Members train side by side on one thread each, so the result is the same on any number of cores."""
@@ -77,27 +108,33 @@ class Folds:
             finally:
                 stop.set()
 
-    @torch.no_grad()
-    def unseen(
-        self, members: list[Network], cycles: int | None = None, every: int = 1, *, aged: bool = False
-    ) -> Unseen:
+    def windows(
+        self, cycles: int | None = None, every: int = 1, *, aged: bool = False, most: int = MOST_HELD_OUT
+    ) -> Windows:
         """Whole histories as a file gives them, or their last `cycles` cycles with no age, unless `aged`."""
-        samples = self.samples
-        rows = (samples.original & ~samples.running).nonzero()[:, 0]
-        rows = rows[:: every * (1 + len(rows) // MOST_HELD_OUT)]
-        bins = len(self.shape.bins.edges) - 1
-        heads = Heads(
-            torch.empty(1, len(rows), 3), torch.empty(1, len(rows), bins), torch.empty(1, len(rows))
+        samples, weight = self.samples, np.zeros(len(self.weight))
+        # Failures may be few, so they are thinned apart from the running assets.
+        for running in (False, True):
+            own = np.flatnonzero((self.weight > 0) & (samples.running[: len(weight)].numpy() == running))
+            step = every * (1 + len(own) // most)
+            weight[own[::step]] = step * self.weight[own[::step]]
+        rows = np.flatnonzero(weight)
+        life, age, elapsed, rul, still = (
+            facts[rows].numpy()
+            for facts in (samples.life, samples.age, samples.elapsed, samples.rul, samples.running)
         )
-        life, age = samples.life[rows], samples.age[rows]
-        span = samples.elapsed[rows].clamp(max=cycles or MAX_SPAN)
-        told = age * (torch.nan if (cycles or self.dated) and not aged else 1.0)
+        told = (age * (1 if aged or (self.has_age and not cycles) else np.nan)).astype(np.float32)
+        span = np.minimum(elapsed, cycles or MAX_SPAN)
+        return Windows(rows, life, age, span, told, rul, still, self.repaired.numpy()[life], weight[rows])
+
+    @torch.no_grad()
+    def heads(self, members: list[Network], windows: Windows) -> Heads:
+        """For each window, those of the member that did not see its asset."""
+        count, bins = len(windows.rows), len(self.shape.bins.edges) - 1
+        heads = Heads(torch.empty(1, count, 3), torch.empty(1, count, bins), torch.empty(1, count))
         for fold, member in enumerate(members):
-            for own in (self.fold[life] == fold).nonzero()[:, 0].split(2048):
-                for whole, part in zip(
-                    heads, member(samples.binned(rows[own], span[own], told[own])), strict=True
-                ):
-                    whole[:, own] = part
-        return Unseen(
-            heads, *(t.numpy() for t in (life, age, span, told, samples.rul[rows], self.repaired[life]))
-        )
+            if (own := self.fold.numpy()[windows.life] == fold).any():
+                parts = zip(*map(member, windows[own].binned(self.samples)), strict=True)
+                for whole, part in zip(heads, parts, strict=True):
+                    whole[:, own] = torch.cat(part, 1)
+        return heads

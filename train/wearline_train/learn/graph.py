@@ -1,4 +1,9 @@
-"""The graph that is served: the whole way from raw readings to probabilities."""
+"""The graph that is served: the whole way from raw readings to probabilities.
+
+Property tests hold its scaling and binning equal to those of training.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import Tensor, nn
@@ -7,23 +12,42 @@ from wearline.arrays import Floats
 from wearline.checks.sensors import furthest
 from wearline.model.scaling import Scaler
 from wearline.model.spec import Profile
-from wearline_train.learn.losses import Loss
-from wearline_train.learn.network import Binned, Network, rul_distribution
+from wearline_train.learn.ensemble import Blend
+from wearline_train.learn.learners import TreeLearner
+from wearline_train.learn.network import Binned, Shape, rul_distribution, stack
 from wearline_train.prepare.fusion import Fusion
 
 
-class Served(nn.Module):
-    """`readings` [B, T, channel] and `cycle` [B] to the graph's outputs.
+class Binner(nn.Module):
+    """Scaled channels [B, T, S], which are 0 where not `present`, binned as `Samples` bins them."""
 
-    It scales as `Scaler` does and bins as `Samples` does, but through matrix products, at which
-    onnxruntime is quickest. A property test holds each pair equal.
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        edges = torch.tensor(shape.look_back, dtype=torch.float32)
+        lags = torch.arange(shape.look_back[-1] + 1)[:, None]
+        self.bin_of_lag = ((lags >= edges[:-1]) & (lags < edges[1:])).float().T.contiguous()
+        self.widths, self.baseline_rows = shape.widths[:, None].repeat(1, shape.sensors), shape.baseline_rows
+        self.ones = torch.ones(shape.sensors, 1)
+
+    def forward(self, scaled: Tensor, present: Tensor, cycle: Tensor) -> Binned:
+        lag = torch.arange(scaled.shape[1] - 1, -1, -1)
+        span = ((present @ self.ones).squeeze(2).clamp(max=1) * (lag + 1).float()).amax(1)
+        recent = self.bin_of_lag.index_select(1, lag.clamp(max=self.bin_of_lag.shape[1] - 1))
+        # Rows older than the first usable one are empty, so they may count toward the baseline.
+        oldest = (lag.float() >= (span - self.baseline_rows)[:, None, None]).float()
+        totals = torch.cat([recent @ scaled, oldest @ scaled], 1)
+        counts = torch.cat([recent @ present, oldest @ present], 1)
+        return Binned(totals / counts.clamp(min=1), counts / self.widths, cycle, span)
+
+
+class Scaling(nn.Module):
+    """Raw readings [B, T, channel] to scaled sensors and fused channels, and which of those are present.
+
+    It scales as `Scaler` does, but through matrix products, at which onnxruntime is quickest.
     """
 
-    def __init__(
-        self, profile: Profile, fusion: Fusion, network: Network, loss: Loss, temperature: tuple[float, float]
-    ) -> None:
+    def __init__(self, profile: Profile, fusion: Fusion) -> None:
         super().__init__()
-        self.network, self.loss, self.temperature = network, loss, temperature
         scaler = Scaler(profile.layout, profile.setting_scale, profile.regimes)
         (regimes, settings), (sensors, fused) = scaler.centre.shape, fusion.weights.shape[1:]
         self.has_settings, self.has_fused = settings > 0, fused > 0
@@ -48,39 +72,25 @@ class Served(nn.Module):
         self.spoils[scaler.sensors[fusion.needs], sensors:] = 1
         self.furthest = furthest(profile.limits)
 
-        shape = network.shape
-        edges = torch.tensor(shape.look_back, dtype=torch.float32)
-        lags = torch.arange(shape.look_back[-1] + 1)[:, None]
-        self.bin_of_lag = ((lags >= edges[:-1]) & (lags < edges[1:])).float().T.contiguous()
-        self.widths = shape.widths[:, None].repeat(1, shape.sensors)
-        self.ones = torch.ones(shape.sensors, 1)
-        self.average = torch.full((1, network.members), 1 / network.members)
-        self.states = torch.tensor(shape.bins.states)
+        self.tamed, self.centre, self.width = (torch.zeros(sensors + fused) + start for start in (0, 0, 1))
+        for own, values in (
+            (self.tamed, 1),
+            (self.centre, scaler.squash.centre),
+            (self.width, scaler.squash.width),
+        ):
+            own[scaler.squash.which] = torch.as_tensor(values).float()
+        self.has_tamed = len(scaler.squash.which) > 0
 
-    def forward(self, readings: Tensor, cycle: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        heads = self.network(self.binned(readings, cycle))
-        distribution = rul_distribution(heads, self.loss, self.network.shape, self.temperature)
-        distribution = (self.average @ distribution.flatten(1)).view(distribution.shape[1:])
-        doubt = torch.where(cycle.isnan(), 0, heads.doubt.sigmoid().mean(0))
-        return distribution @ self.states, distribution, doubt
-
-    def binned(self, readings: Tensor, cycle: Tensor) -> Binned:
+    def forward(self, readings: Tensor) -> tuple[Tensor, Tensor]:
         missing = readings.isnan()
         values = torch.where(missing, 0, readings.clamp(-1e18, 1e18))
         present = (1 - missing.float() @ self.spoils).relu()
-        scaled = self.scaled(values).clamp(-self.furthest, self.furthest) * present
-
-        lag = torch.arange(readings.shape[1] - 1, -1, -1)
-        span = ((present @ self.ones).squeeze(2).clamp(max=1) * (lag + 1).float()).amax(1)
-        recent = self.bin_of_lag.index_select(1, lag.clamp(max=self.bin_of_lag.shape[1] - 1))
-        # Rows older than the first usable one are empty, so they may count toward the baseline.
-        oldest = (lag.float() >= (span - self.network.shape.baseline_rows)[:, None, None]).float()
-        totals = torch.cat([recent @ scaled, oldest @ scaled], 1)
-        counts = torch.cat([recent @ present, oldest @ present], 1)
-        return Binned(totals / counts.clamp(min=1), counts / self.widths, cycle, span)
+        return self.scaled(values).clamp(-self.furthest, self.furthest) * present, present
 
     def scaled(self, values: Tensor) -> Tensor:
         sensors = values @ self.pick_sensors
+        if self.has_tamed:
+            sensors = torch.where(self.tamed > 0, ((sensors - self.centre) / self.width).asinh(), sensors)
         if not self.has_settings:
             return (sensors - self.intercept) * self.inverse_spread
         nearness = values @ self.toward + self.bias
@@ -98,3 +108,49 @@ class Served(nn.Module):
             + ((scaled @ self.fuse) * (regime @ self.own_fused)) @ self.place_fused
             + regime @ self.offsets
         )
+
+
+class Served(nn.Module):
+    """`readings` [B, T, channel] and `cycle` [B] to the outputs. The trees are fitted to every asset."""
+
+    def __init__(self, profile: Profile, fusion: Fusion, blend: Blend) -> None:
+        super().__init__()
+        self.scaling, self.sensors = Scaling(profile, fusion), fusion.weights.shape[1]
+        self.states, self.odds = torch.tensor(profile.bins.states), torch.tensor(blend.odds)
+        self.learner, self.reweighed = blend.network, bool((blend.odds != 1).any()) or len(blend.weights) > 1
+        if self.learner:
+            self.network, self.binner = stack(self.learner.members), Binner(self.learner.folds.shape)
+            self.average = torch.full(
+                (1, self.network.members), blend.weights["network"] / self.network.members
+            )
+        learners = {
+            n: x for n, x in blend.learners.items() if n in blend.weights and isinstance(x, TreeLearner)
+        }
+        self.tree_weights = [blend.weights[name] for name in learners]
+        with ThreadPoolExecutor(2) as pool:
+            self.trees = list(pool.map(lambda learner: learner.fit(None), learners.values()))
+        for learner in learners.values():
+            self.features, self.tree_binner = learner.features, Binner(learner.features.shape)
+
+    def forward(self, readings: Tensor, cycle: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        (scaled, present), parts, doubt = self.scaling(readings), [], torch.zeros_like(cycle)
+        if self.learner:
+            heads = self.network(self.binner(scaled, present, cycle))
+            each = rul_distribution(heads, self.learner.loss, self.network.shape, self.learner.temperature)
+            parts.append((self.average @ each.flatten(1)).view(each.shape[1:]))
+            doubt = torch.where(cycle.isnan(), 0, heads.doubt.sigmoid().mean(0))
+        if self.trees:
+            features = self.features(self.tree_binner(*self.with_steps(readings, scaled, present), cycle))
+            parts += [self.tree_weights[i] * trees(features, i) for i, trees in enumerate(self.trees)]
+        distribution = sum(parts[1:], parts[0])
+        if self.reweighed:
+            distribution = distribution * self.odds / (distribution @ self.odds[:, None])
+        return distribution @ self.states, distribution, doubt
+
+    def with_steps(self, readings: Tensor, scaled: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+        scaled, present = scaled[..., : self.sensors], present[..., : self.sensors]
+        raw = readings.index_select(2, torch.tensor(self.features.steps.sensors))
+        earlier, was_present = (nn.functional.pad(x, (0, 0, 1, 0))[:, :-1] for x in (raw, present))
+        steps = ((raw - earlier).abs() / torch.tensor(self.features.steps.units)).clamp(max=1e18).asinh()
+        both = present * was_present
+        return torch.cat([scaled, torch.where(both > 0, steps, 0)], 2), torch.cat([present, both], 2)

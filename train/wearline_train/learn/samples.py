@@ -9,8 +9,10 @@ from torch import Tensor
 from wearline.arrays import Floats
 from wearline.checks.sensors import furthest
 from wearline.model.scaling import Scaler
+from wearline_train.learn.features import Steps
 from wearline_train.learn.network import Binned, Shape
 from wearline_train.prepare.clean import Life
+from wearline_train.prepare.fusion import Fusion
 from wearline_train.prepare.lives import Prepared
 
 # How often training windows are like those that callers send, or go wrong as theirs do.
@@ -40,21 +42,35 @@ class Batch(NamedTuple):
     rul: Tensor  # for a running asset, the least that it can be
     running: Tensor
     age_wrong: Tensor
+    rows: Tensor
 
 
 class Samples:
     """Every row of every life. A row is the end of a window, and is named by its index here."""
 
-    def __init__(self, prepared: Prepared, shape: Shape, life_spread: float, seed: int) -> None:
-        """`life_spread` is the standard deviation of the logarithm of the fleet's lives."""
+    def __init__(
+        self,
+        prepared: Prepared,
+        derived: Fusion | Steps,
+        shape: Shape,
+        life_spread: float,
+        seed: int,
+        precision: torch.dtype = torch.float32,
+    ) -> None:
+        """`derived` adds channels. `life_spread` is the standard deviation of the logarithm of the lives."""
         failures = sum(life.asset.remaining is not None for life in prepared.lives)
         self.stretch = min(STRETCH * min(1, FEW_LIVES / failures) ** 0.5, life_spread)
+        self.short = prepared.profile.short_window
         self.longest_gap = prepared.profile.course_limits.longest_gap
-        lives, fusion, rng = prepared.lives, prepared.fusion, np.random.default_rng(seed)
-        self.needs = torch.tensor(fusion.needs)
-        self.new = torch.tensor(
-            fusion.extend(np.array([prepared.profile.limits.wear_offset], np.float32), np.zeros(1, int))[0]
+        lives, rng = prepared.lives, np.random.default_rng(seed)
+        self.depends = torch.tensor(derived.depends).float()
+        offset = np.array([prepared.profile.limits.wear_offset], np.float32)
+        new = (
+            derived.extend(offset, np.zeros(1, int))
+            if isinstance(derived, Fusion)
+            else np.c_[offset, 0 * offset]
         )
+        self.new = torch.tensor(new[0])
         copies = list(enumerate(life.scaled for life in lives))
         copies += [(i, _thinned(lives[i].scaled, rng)) for i in range(0, len(lives), SPOILT_EVERY)]
         copies += [(i, _rounded(prepared, lives[i], rng)) for i in range(1, len(lives), SPOILT_EVERY)]
@@ -62,15 +78,21 @@ class Samples:
         self.slope, self.weight = torch.tensor([limits.wear_slope, limits.wear_weight])
         # What a shift in the sensors does to them and to the fused channels [life, sensor, S].
         shares = [
-            np.bincount(life.regime, minlength=len(fusion.weights)) / len(life.regime) for life in lives
+            np.bincount(life.regime, minlength=len(derived.weights)) / len(life.regime) for life in lives
         ]
-        fused = torch.tensor(np.tensordot(shares, fusion.weights, 1), dtype=torch.float32)
+        fused = torch.tensor(np.tensordot(shares, derived.weights, 1), dtype=torch.float32)
         self.spreading = torch.cat([torch.eye(len(self.slope)).expand(len(lives), -1, -1), fused], 2)
-        self.sums = torch.empty(sum(len(scaled) + 1 for _, scaled in copies), 2 * shape.sensors)
+        self.sums = torch.empty(
+            sum(len(scaled) + 1 for _, scaled in copies), 2 * shape.sensors, dtype=precision
+        )
         places, rows = [], []
         used = clock = 0
         for copy, (index, sensors) in enumerate(copies):
-            scaled = fusion.extend(sensors, lives[index].regime)
+            scaled = (
+                derived.extend(sensors, lives[index].regime)
+                if isinstance(derived, Fusion)
+                else derived.extend(sensors, lives[index])
+            )
             asset, present = lives[index].asset, ~np.isnan(scaled)
             self.sums[used] = 0
             both = np.hstack([np.where(present, scaled, 0), present])
@@ -80,7 +102,7 @@ class Samples:
             places.append(used + np.searchsorted(elapsed, np.arange(elapsed[-1] + 1), "right"))
             running, original = asset.remaining is None, copy < len(lives)
             facts = (clock + elapsed, elapsed, asset.cycles, asset.rul, running, index, original)
-            rows.append(np.column_stack(np.broadcast_arrays(*facts))[present.any(1)])
+            rows.append(np.column_stack(np.broadcast_arrays(*facts))[present[:, : sensors.shape[1]].any(1)])
             used, clock = used + len(both) + 1, clock + len(places[-1])
         self.places = torch.from_numpy(np.concatenate(places).astype(np.int32))
         table = torch.from_numpy(np.concatenate(rows).T.copy())
@@ -115,11 +137,11 @@ class Samples:
             past = back >= fresh + length
             sums = self._sums_before(rows, torch.where(past, back - idle * length, back.minimum(fresh)))
             lost = self._sums_before(rows, torch.cat([fresh, fresh + ~idle * length], 1)).diff(dim=1)
-            sums.addcmul_(past[..., None].float(), lost, value=-1)
+            sums.addcmul_(past[..., None].to(sums.dtype), lost, value=-1)
         bins = sums[:, :-2] - sums[:, 1:-1]
         bins[:, -1] = sums[:, -2] - sums[:, -1]
         bins[flipped] *= -1
-        totals, counts = bins.chunk(2, 2)
+        totals, counts = bins.float().chunk(2, 2)
         fill = counts / (self.widths * stretch[:, None])[..., None]
         return Binned(totals / counts.clamp(min=1), fill.clamp_(max=1), age / stretch, span / stretch)
 
@@ -137,7 +159,7 @@ class Samples:
         stretch = torch.exp(self.stretch * (2 * next(chance) - 1))
         rul = (self.rul[rows] / stretch).round().long()
 
-        longest = torch.where(next(chance) < 0.6, 1.3 * shape.baseline_rows, elapsed)
+        longest = torch.where(next(chance) < 0.6, 1.75 * self.short, elapsed)
         span = torch.minimum(
             torch.where(next(chance) < CUT, (1 + next(chance) * longest).long(), elapsed), elapsed
         )
@@ -173,17 +195,16 @@ class Samples:
         # The rows are in random order, so the first few are as good a choice as any for losing sensors.
         lost, dying = round(SENSORS_LOST * count), round(SENSORS_DIE * count)
         share = 0.05 + 0.65 * next(chance)[: lost + dying, None, None] ** 2
-        sensors = torch.rand(lost + dying, 1, len(self.needs), generator=generator) < share
-        fused = (sensors & self.needs).any(2, keepdim=True).expand(-1, -1, shape.sensors - len(self.needs))
-        sensors = torch.cat([sensors, fused], 2)
+        sensors = torch.rand(lost + dying, 1, len(self.depends), generator=generator) < share
+        sensors = torch.cat([sensors, sensors.float() @ self.depends > 0], 2)
         since = torch.where(torch.arange(lost + dying) < lost, 1, next(chance)[: lost + dying] * 0.8)
         kept = ~(sensors & (torch.arange(len(self.widths)) < since[:, None] * len(self.widths))[..., None])
         binned.means[: lost + dying] *= kept
         binned.fill[: lost + dying] *= kept
-        return Batch(binned, rul, running, (too_low | too_high) & ~ageless)
+        return Batch(binned, rul, running, (too_low | too_high) & ~ageless, rows)
 
     def _shift(self, binned: Binned, rows: Tensor, generator: torch.Generator) -> None:
-        """Move some sensors of the last few windows from some cycle on, as a replacement or a recalibration does."""
+        """Move some sensors of the last few windows from some cycle on, as a recalibration does."""
         count, sensors = round(SHIFTED * len(rows)), len(self.slope)
         last = slice(len(rows) - count, None)
         many, direction, onset = torch.rand(3, count, 1, generator=generator)
@@ -219,6 +240,7 @@ def _rounded(prepared: Prepared, life: Life, rng: np.random.Generator) -> Floats
     step = noise * rng.uniform(0.5, 8, len(noise)) if rng.random() < 0.5 else 3 * rng.choice(noise)
     step = 10 ** np.round(np.log10(step)) if rng.random() < 0.7 else step
     readings = life.asset.readings.copy()
-    readings[:, scaler.sensors] = np.round(readings[:, scaler.sensors] / step) * step
+    smooth = profile.layout.sensors_of("smooth")
+    readings[:, scaler.sensors[smooth]] = (np.round(readings[:, scaler.sensors] / step) * step)[:, smooth]
     scaled, limit = scaler.scale(readings)[0], furthest(profile.limits)
     return np.where(np.isnan(life.scaled), np.nan, scaled.clip(-limit, limit))

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from wearline.arrays import Floats, Ints
+from wearline.arrays import Floats, Ints, Mask
 from wearline.checks.order import WearCourse, disorder
 from wearline.checks.shifts import Contrasts, Shifts
 from wearline.checks.stack import Stack
 from wearline.checks.wear import WearIndex
-from wearline.model.spec import CourseLimits, RulBins, SensorLimits, Shift, ShiftKind
+from wearline.model.spec import NEVER, CourseLimits, Layout, RulBins, SensorLimits, Shift, ShiftKind
 from wearline_train.prepare.clean import Life
 from wearline_train.prepare.limits import covariance_of
 
@@ -23,7 +23,13 @@ DOUBTED_SHARE = 0.04  # of long healthy windows, at most, whose order is doubted
 
 
 def learn_course_limits(
-    lives: Sequence[Life], limits: SensorLimits, noise: Floats, newest: int, baseline_rows: int, bins: RulBins
+    lives: Sequence[Life],
+    layout: Layout,
+    limits: SensorLimits,
+    noise: Floats,
+    newest: int,
+    baseline_rows: int,
+    bins: RulBins,
 ) -> CourseLimits:
     """`newest` is the width of the first look-back bin."""
     lives = [life for life in lives if len(life.scaled) > 1]
@@ -34,11 +40,11 @@ def learn_course_limits(
     cuts = [[*own, *(rows[-rng.integers(1, 2 * baseline_rows) :] for rows in own)] for own in whole]
 
     windows = [life.scaled[rows] for life, own in zip(lives, whole, strict=True) for rows in own]
-    shifts = _measure_shifts(windows, limits, newest, baseline_rows)
+    shifts = _measure_shifts(windows, layout.sensors_of("smooth"), limits, newest, baseline_rows)
     scorer = Shifts(shifts, baseline_rows, noise, wear.slope)
 
     def scores(life: Life, rows: Ints) -> tuple[float, float]:
-        restless = WearCourse(wear, life.scaled[rows]).restless(noise, baseline_rows)
+        restless = limits.recovery and WearCourse(wear, life.scaled[rows]).restless(noise, baseline_rows)
         return disorder(wear, life.scaled[rows], life.regime[rows], noise) if restless else (0, 0)
 
     shares, unison, sound, shuffled = [], [], [0.0], []
@@ -58,8 +64,12 @@ def learn_course_limits(
         recent=baseline_rows,
         usual_gap=usual_gap,
         longest_gap=max(usual_gap, bins.healthy),
-        unison=max(LEAST_UNISON, float(_highest(unison))),
-        scatter=max(0.1, float(np.quantile(sound, 1 - DOUBTED_SHARE)), min(shuffled, default=0) / 2),
+        unison=max(LEAST_UNISON if limits.recovery else NEVER, float(_highest(unison))),
+        scatter=max(
+            0.1 if limits.recovery else NEVER,
+            float(np.quantile(sound, 1 - DOUBTED_SHARE)),
+            min(shuffled, default=0) / 2,
+        ),
         shifts=[
             replace(shift, limit=(np.maximum(times, 1) * shift.limit).round(3).tolist())
             for shift, times in zip(shifts, _highest(shares), strict=True)
@@ -68,7 +78,7 @@ def learn_course_limits(
 
 
 def _measure_shifts(
-    windows: list[Floats], limits: SensorLimits, newest: int, baseline_rows: int
+    windows: list[Floats], smooth: Mask, limits: SensorLimits, newest: int, baseline_rows: int
 ) -> list[Shift]:
     """Each kind of shift with how it varies in sound windows, and the least limit."""
     half, sensors = baseline_rows // 2, len(limits.mean)
@@ -77,9 +87,11 @@ def _measure_shifts(
     measured = [measure(Stack([len(z)]), z) for z in windows]
     shifts = []
     for i, (kind, rows) in enumerate(kinds):
-        covariance = covariance_of(np.array([contrasts[0, i] for contrasts, _ in measured], float)).round(6)
-        noise = float(np.nanmean(np.concatenate([variances[0, i, :1] for _, variances in measured])))
-        least = [LEAST_SHIFT[kind]] * sensors
+        covariance = covariance_of(
+            np.array([contrasts[0, i] for contrasts, _ in measured], float), smooth
+        ).round(6)
+        noise = float(np.nanmean(np.concatenate([variances[0, i] for _, variances in measured])))
+        least = np.where(smooth, LEAST_SHIFT[kind], NEVER).tolist()
         shifts.append(Shift(kind, rows, 2, [0] * sensors, covariance.tolist(), noise, least))
     return [
         *shifts,

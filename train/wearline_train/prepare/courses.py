@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wearline.arrays import Floats
+from wearline.checks import series
 from wearline.model.spec import Course
 from wearline_train.data.fleet import Asset
 from wearline_train.prepare.clusters import cluster
@@ -15,11 +16,14 @@ def learn_courses(
     assets: Sequence[Asset], scaled: Sequence[Floats]
 ) -> tuple[list[Course], list[list[float]]]:
     """A course for each group of failed assets, and the covariance [S, S] of the noise."""
-    failed = [(asset, z) for asset, z in zip(assets, scaled, strict=True) if asset.remaining == 0][:1000]
+    failed = [(asset, z) for asset, z in zip(assets, scaled, strict=True) if asset.remaining is not None][
+        :1000
+    ]
     knots = np.linspace(0, 1, 25)
     levels = np.zeros((len(failed), len(knots), scaled[0].shape[1]))
     for level, (asset, z) in zip(levels, failed, strict=True):
         for sensor, column in enumerate(z.T):
+            level[:, sensor] = np.nan_to_num(series.mean(column))
             if (keep := ~np.isnan(column)).sum() > 12:
                 curve = np.polynomial.Polynomial.fit(asset.cycles[keep] / asset.cycles[-1], column[keep], 5)
                 level[:, sensor] = curve(knots.clip(*curve.domain))

@@ -26,6 +26,11 @@ class Fusion:
     offsets: Floats
     needs: Mask
 
+    @property
+    def depends(self) -> Mask:
+        """Which sensors [S, channel] each channel is missing without."""
+        return self.needs[:, None].repeat(self.offsets.shape[1], 1)
+
     def extend(self, scaled: Floats, regime: Ints) -> Floats:
         """Scaled sensors [row, S] with the fused channels after them."""
         fused = np.empty((len(scaled), self.offsets.shape[1]), np.float32)

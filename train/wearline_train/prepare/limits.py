@@ -5,21 +5,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wearline.arrays import Floats
+from wearline.arrays import Floats, Mask
 from wearline.checks import series
 from wearline.checks.agreement import misfit_matrix
 from wearline.checks.wear import WearIndex, wear_at
 from wearline.limits import MAX_SPAN
 from wearline.model.scaling import Scaler
-from wearline.model.spec import SensorLimits
+from wearline.model.spec import ATTRIBUTES, NEVER, Layout, SensorLimits
 from wearline_train.data.fleet import Asset
 
 SIGMAS = 7.0  # Gaussian noise goes this far once in 4e11 readings
 MOST_ROWS = 400_000
 
 
-def learn_limits(assets: Sequence[Asset], scaler: Scaler, healthy: int, baseline_rows: int) -> SensorLimits:
+def learn_limits(
+    assets: Sequence[Asset], layout: Layout, scaler: Scaler, healthy: int, baseline_rows: int
+) -> SensorLimits:
     assets = assets[:: 1 + sum(len(asset.cycles) for asset in assets) // MOST_ROWS]
+    steady = layout.sensors_of("smooth")
     raw = [asset.readings.take(scaler.sensors, 1) for asset in assets]
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # an asset may lack a channel altogether
@@ -44,6 +47,11 @@ def learn_limits(assets: Sequence[Asset], scaler: Scaler, healthy: int, baseline
         step = resolution / scaler.spread.min(0)
         spike, widening = np.maximum(spike, 2.5 * step), np.maximum(step - (high - low), 0) / 2
         low, high = low - widening, high + widening
+        # For any other kind, whatever was seen is normal, at any time.
+        every = np.concatenate(scaled)
+        low = np.where(steady, low, np.fmin(np.nanmin(every, 0), -1))
+        high = np.where(steady, high, np.fmax(np.nanmax(every, 0), 1))
+        spike = np.where(steady, spike, NEVER)
         cleaned = [
             np.where(
                 (np.abs(z - median) > spike) | (np.abs(z - (low + high) / 2) > 2 * (high - low)), np.nan, z
@@ -53,9 +61,9 @@ def learn_limits(assets: Sequence[Asset], scaler: Scaler, healthy: int, baseline
 
     rows = np.concatenate(cleaned).astype(np.float64)
     mean = np.nan_to_num(np.ma.masked_invalid(rows).mean(0).filled(0))
-    covariance = covariance_of(rows - mean)
+    covariance = covariance_of(rows - mean, steady)
     misfit = np.abs(np.nan_to_num(rows - mean) @ misfit_matrix(covariance))[~np.isnan(rows).any(1)]
-    offset, slope, weight = _wear_line(assets, cleaned, healthy)
+    offset, slope, weight = _wear_line(assets, cleaned, healthy, layout.sensors_of(*ATTRIBUTES))
     longest_runs = np.quantile([_longest_runs(values) for values in raw], 0.95, 0)
     repeats = np.median([series.repeated_rows(values, np.zeros(len(values), int)).mean() for values in raw])
     coarse = 2 * noise * scaler.spread.max(0)
@@ -64,18 +72,21 @@ def learn_limits(assets: Sequence[Asset], scaler: Scaler, healthy: int, baseline
         high=high.tolist(),
         spike=spike.tolist(),
         # A sensor so coarse that it holds one value for much of a life is never taken for frozen.
-        frozen=np.where(longest_runs > 2 * baseline_rows, MAX_SPAN, 2 * longest_runs + 2)
+        frozen=np.where((longest_runs > 2 * baseline_rows) | ~steady, MAX_SPAN, 2 * longest_runs + 2)
         .astype(int)
         .tolist(),
-        coarse=np.where(coarse > 2.5 * resolution, coarse, 0).tolist(),
-        rows_repeat=bool(repeats > 0 or len(mean) < 3),
+        coarse=np.where(steady & (coarse > 2.5 * resolution), coarse, 0).tolist(),
+        rows_repeat=bool(repeats > 0 or (steady | layout.sensors_of("wild")).sum() < 3),
         mean=mean.tolist(),
         covariance=covariance.tolist(),
         misfit=np.maximum(SIGMAS, 1.5 * np.quantile(misfit, 0.9999, 0) if len(misfit) else 0 * mean).tolist(),
         wear_offset=offset,
         wear_slope=slope,
         wear_weight=weight,
-        recovery=_recovery_limits(cleaned, WearIndex(offset, slope, weight), baseline_rows),
+        # Wear is only known never to fall if it shows mostly in smooth sensors.
+        recovery=_recovery_limits(cleaned, WearIndex(offset, slope, weight), baseline_rows)
+        if steady @ weight > 0.5
+        else [],
     )
 
 
@@ -86,16 +97,23 @@ def _longest_runs(values: Floats) -> list[int]:
     return longest
 
 
-def covariance_of(centred: Floats) -> Floats:
-    """With a little on the diagonal, so that it can be inverted even if two sensors are copies."""
+def covariance_of(centred: Floats, compared: Mask | None = None) -> Floats:
+    """With a little on the diagonal, so that it can be inverted even if two sensors are copies.
+
+    Sensors that are not to be `compared` with the others are given none with them.
+    """
     present = ~np.isnan(centred)
     filled = np.nan_to_num(centred) / np.sqrt(np.maximum(present.sum(0), 1))
     covariance: Floats = filled.T @ filled + 1e-3 * np.eye(centred.shape[1])
-    return covariance
+    return (
+        covariance
+        if compared is None
+        else covariance * (np.outer(compared, compared) | (np.eye(len(compared)) > 0))
+    )
 
 
 def _wear_line(
-    assets: Sequence[Asset], scaled: Sequence[Floats], healthy: int
+    assets: Sequence[Asset], scaled: Sequence[Floats], healthy: int, attribute: Mask
 ) -> tuple[list[float], list[float], list[float]]:
     """Regress each sensor on wear, and weigh it by how closely it follows."""
     wear = np.concatenate([wear_at(asset.rul, healthy) for asset in assets])
@@ -108,6 +126,7 @@ def _wear_line(
         variance = np.square(column[keep] - design @ (offset, slope)).sum() / max(keep.sum(), 1)
         lines.append((offset, slope, slope**2 / (variance + 1e-3) + 1e-12))
     offsets, slopes, weights = np.array(lines).T
+    weights[attribute] = 1e-12
     return offsets.tolist(), slopes.tolist(), (weights / weights.sum()).tolist()
 
 

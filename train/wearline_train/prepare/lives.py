@@ -17,6 +17,7 @@ from wearline_train.prepare.courses import learn_courses
 from wearline_train.prepare.fusion import Fusion, learn_fusion
 from wearline_train.prepare.limits import learn_limits
 from wearline_train.prepare.regimes import find_regimes
+from wearline_train.prepare.tails import find_wild
 
 FEWEST_FAILURES = 6  # one for each fold
 # Look-back bins widen with distance. These edges suit a life of 200 cycles, and stretch with the fleet's.
@@ -48,9 +49,13 @@ def prepare(fleet: Fleet, critical: int, healthy: int) -> Prepared:
     )
     baseline_rows = max(5, round(BASELINE_ROWS * stretch))
 
-    layout, setting_scale, regimes = find_regimes(fleet.layout, np.concatenate([a.readings for a in assets]))
+    rows = np.concatenate([asset.readings for asset in assets])
+    layout, setting_scale, regimes = find_regimes(fleet.layout, rows)
+    if (tamed := find_wild(layout, Scaler(layout, setting_scale, regimes), assets, critical)) != layout:
+        layout, setting_scale, regimes = find_regimes(tamed, rows)
+    del rows
     scaler = Scaler(layout, setting_scale, regimes)
-    limits = learn_limits(assets, scaler, healthy, baseline_rows)
+    limits = learn_limits(assets, layout, scaler, healthy, baseline_rows)
     checks = SensorChecks(scaler, limits, critical)
     lives = [
         clean(checks, asset, baseline_rows)
@@ -60,7 +65,9 @@ def prepare(fleet: Fleet, critical: int, healthy: int) -> Prepared:
     _require_failures(sum(life.asset.remaining is not None for life in sound), len(sound))
     courses, noise = learn_courses([life.asset for life in sound], [life.scaled for life in sound])
     fusion = learn_fusion([(life.scaled, life.regime) for life in sound], limits, len(regimes), baseline_rows)
-    course_limits = learn_course_limits(sound, limits, np.array(noise), look_back[1], baseline_rows, bins)
+    course_limits = learn_course_limits(
+        sound, layout, limits, np.array(noise), look_back[1], baseline_rows, bins
+    )
     profile = Profile(
         name=fleet.name,
         layout=layout,

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from wearline.arrays import Floats, Ints, Mask
 from wearline.errors import BadInput
-from wearline.model.spec import Layout, Regime
+from wearline.model.scaling import Squash
+from wearline.model.spec import ATTRIBUTES, Layout, Regime
 from wearline_train.prepare.clusters import cluster
 
 MOST_REGIMES = 12
@@ -17,6 +18,7 @@ RARE = 0.002  # share of rows under which a cluster is taken for bad readings
 def find_regimes(layout: Layout, rows: Floats) -> tuple[Layout, list[float], list[Regime]]:
     """The layout with constant sensors marked unused, the scale of each setting, and the regimes."""
     rows = rows[:: 1 + len(rows) // MOST_ROWS].astype(np.float64)
+    rows[:, layout.with_role("sensor")] = Squash(layout).apply(rows[:, layout.with_role("sensor")])
     rows = rows[~np.isnan(rows[:, layout.with_role("setting")]).any(1)]
     if not len(rows):
         raise BadInput(
@@ -33,6 +35,8 @@ def find_regimes(layout: Layout, rows: Floats) -> tuple[Layout, list[float], lis
         return [_fit(g[:, layout.with_role("setting")], g[:, layout.with_role("sensor")]) for g in groups]
 
     varying = np.max([spread for _, _, spread in fit_each(layout)], 0) > 0
+    # An attribute may well be the same throughout a regime.
+    varying |= layout.sensors_of(*ATTRIBUTES)
     constant = np.array(layout.with_role("sensor"))[~varying]
     if not varying.any():
         raise BadInput("no_sensors", "No sensor varies, so there is nothing to learn from.")
@@ -42,6 +46,11 @@ def find_regimes(layout: Layout, rows: Floats) -> tuple[Layout, list[float], lis
     fits = fit_each(layout)
     # A coarse sensor may never move in one regime. Its first step there must not look enormous.
     floor = 0.25 * np.max([spread for _, _, spread in fits], 0)
+    # An attribute means the same in every regime.
+    attribute, values = layout.sensors_of(*ATTRIBUTES), rows[:, layout.with_role("sensor")]
+    for mean, slopes, spread in fits:
+        mean[attribute], slopes[:, attribute] = np.nanmean(values[:, attribute], 0), 0
+        spread[attribute] = floor[attribute] = np.nanstd(values[:, attribute], 0) + 1e-9
     regimes = []
     for group, (mean, slopes, spread) in zip(groups, fits, strict=True):
         own = group[:, layout.with_role("setting")]

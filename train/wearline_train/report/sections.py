@@ -19,6 +19,14 @@ from wearline_train.learn.folds import FOLDS
 from wearline_train.prepare.lives import Prepared
 
 NO_BETTER = 0.95  # of the age-only error
+KINDS = {
+    "wild": "with heavy tails or telling spikes",
+    "count": "counts of events",
+    "counter": "counters",
+    "meter": "meters of use",
+    "fixed": "fixed for each asset",
+    "category": "categories",
+}
 METRICS: dict[str, Callable[[Metrics], str]] = {
     "Windows": lambda m: f"{m.windows:,}",
     "RMSE, capped labels": lambda m: f"{m.rmse:.2f}",
@@ -26,6 +34,10 @@ METRICS: dict[str, Callable[[Metrics], str]] = {
     "Critical recall": lambda m: share(m.critical_recall),
     "Critical precision": lambda m: share(m.critical_precision),
     "Critical called healthy": lambda m: str(m.confusion[2][0]),
+    "False alarms, assets that did not fail": lambda m: share(m.false_alarms),
+    "Mean P(critical) over the true rate": lambda m: (
+        "-" if m.critical_bias is None else f"{m.critical_bias:.2f}"
+    ),
     "Macro F1": lambda m: f"{m.macro_f1:.3f}",
     "Calibration error": lambda m: f"{m.calibration_error:.3f}",
     "90% band: coverage": lambda m: share(m.coverage),
@@ -64,16 +76,24 @@ def listed(names: Sequence[str]) -> str:
 def understood(fleet: Fleet, prepared: Prepared) -> Section:
     spec, layout = prepared.profile, prepared.profile.layout
     failed = sum(asset.remaining is not None for asset in fleet.assets)
+    machines = len({asset.machine or asset.id for asset in fleet.assets})
     names = {
         role: [c.name for c in layout.channels if c.role == role] for role in ("sensor", "setting", "unused")
     }
     notes = [
-        f"Assets: {len(fleet.assets)} ({failed} failed, {len(fleet.assets) - failed} still running), "
+        f"Assets: {machines}{f', with {len(fleet.assets)} lives' * (machines < len(fleet.assets))} "
+        f"({failed} failed, {len(fleet.assets) - failed} still running), "
         f"{sum(len(asset.cycles) for asset in fleet.assets):,} rows",
-        f"Named by: {layout.asset_column or 'file name'}. Ordered by: {layout.cycle_column}. "
+        f"Named by: {layout.asset_column or 'file name'}. "
+        f"Ordered by: {layout.cycle_column or 'the order of the rows, each being one cycle'}. "
         f"Unit of RUL: {spec.rul_unit}",
         f"States: critical at {spec.bins.critical} or less, healthy above {spec.bins.healthy}",
         f"Sensors: {', '.join(names['sensor'])}",
+        *(
+            f"Of those, {about}: {', '.join(own)}"
+            for kind, about in KINDS.items()
+            if (own := [c.name for c in layout.channels if c.kind == kind and c.role == "sensor"])
+        ),
         f"Settings: {', '.join(names['setting']) or 'none'}. Regimes: {len(spec.regimes)}",
         *(f"Dropped {name}: {reason}" for name, reason in fleet.dropped.items()),
         *(f"Dropped {name}: constant within each regime" for name in names["unused"]),
@@ -89,34 +109,51 @@ def _metric_rows(columns: dict[str, Metrics]) -> list[list[str]]:
 
 def cross_validated(spec: Profile, out_of_fold: OutOfFold) -> Section:
     whole, short = out_of_fold.whole, spec.short_window
-    raw = calibration_error(out_of_fold.raw_reliability)
     if whole.rmse > NO_BETTER * out_of_fold.age_only_rmse:
         verdict = "The sensors add nothing: age alone predicts this fleet about as well, or better."
     else:
         verdict = f"The sensors cut that by {1 - whole.rmse / out_of_fold.age_only_rmse:.0%}."
+    notes = [f"Age alone gives an RMSE of {out_of_fold.age_only_rmse:.2f}. {verdict}"]
+    if learners := out_of_fold.learners:
+        tried = ", ".join(f"{name} {rmse:.2f}" for name, (rmse, _) in learners.items())
+        taken = ", ".join(f"{name} {weight:.0%}" for name, (_, weight) in learners.items() if weight)
+        notes.append(f"RMSE of each learner: {tried}. The model is: {taken}.")
+    notes.append(f"An asset is critical from a P(critical) of {out_of_fold.critical_threshold:g}.")
+    if out_of_fold.raw_reliability:
+        raw = calibration_error(out_of_fold.raw_reliability)
+        notes.append(f"The network's calibration error before the correction for the loss: {raw:.3f}.")
+    running = f" and {out_of_fold.running} that did not fail" if out_of_fold.running else ""
     return Section(
-        f"Cross-validated: {out_of_fold.assets} failed assets in {FOLDS} folds, all through their lives",
+        f"Cross-validated: {out_of_fold.assets} failed assets{running}, all through their lives",
         _metric_rows({"Whole history": whole, f"Last {short}, no age": out_of_fold.by_length[short]}),
-        [
-            f"Age alone gives an RMSE of {out_of_fold.age_only_rmse:.2f}. {verdict}",
-            f"Calibration error before the correction for the loss: {raw:.3f}.",
-        ],
+        notes,
     )
 
 
 def tested(spec: Profile, evaluation: Evaluation) -> list[Section]:
-    title = f"Held out: {evaluation.assets} assets that the model did not train on"
+    title = f"Held out: {evaluation.assets} assets with rows that the model did not train on"
     notes = []
     if evaluation.trained_on:
         notes.append(
             f"{evaluation.trained_on} assets given were trained on, and count only where cross-validated."
         )
+    if evaluation.continued:
+        notes.append(
+            f"{evaluation.continued} of these assets were trained on earlier. Only their new rows count."
+        )
     if evaluation.running:
-        notes.append(f"{evaluation.running} assets given are still running, and have no RUL to compare with.")
+        notes.append(
+            f"{evaluation.running} did not fail. They count where they outlived the healthy threshold."
+        )
     both = {"Whole history": evaluation.whole, f"Last {spec.short_window}, no age": evaluation.short}
     scored: dict[str, Scored] = {name: result for name, result in both.items() if result}
     if not scored:
-        return [Section(title, notes=[*notes, *(["Every window was refused."] if evaluation.assets else [])])]
+        return [
+            Section(
+                title,
+                notes=[*notes, *(["No window of a known state was answered."] if evaluation.assets else [])],
+            )
+        ]
     rows = _metric_rows({name: result.metrics for name, result in scored.items()})
     rows.append(["Windows with a warning", *(str(result.warned) for result in scored.values())])
     rows.append(["Windows refused", *(str(len(result.refused)) for result in scored.values())])
@@ -161,8 +198,12 @@ def fault_section(results: Sequence[FaultResult], held_out: bool) -> Section:
     return Section(f"Sensor faults: {results[0].windows} critical windows of {whose}", [header, *rows], notes)
 
 
-def maintenance(out_of_fold: OutOfFold, bins: RulBins, cost_ratio: float, lead: int) -> list[Section]:
-    records = out_of_fold.records
+def maintenance(evaluation: Evaluation, bins: RulBins, cost_ratio: float, lead: int) -> list[Section]:
+    own = evaluation.whole.records if evaluation.whole else []
+    records, whose = own or evaluation.out_of_fold.records, "in the data given" if own else "out of fold"
+    source = (
+        [] if own else ["These are the training assets' figures: the data given has no new life that failed."]
+    )
     first = np.array([record.first_critical for record in records])
     warned = first[first != NEVER]
     too_early = 2 * bins.critical
@@ -187,8 +228,8 @@ def maintenance(out_of_fold: OutOfFold, bins: RulBins, cost_ratio: float, lead: 
     header = ["Policy", "Cost per 1,000 cycles", "Over perfect", "Failures", "Cycles wasted, mean"]
     terms = f"A replacement costs 1 and comes {lead} cycles after its order. A failure costs {cost_ratio:g}."
     return [
-        Section(f"The first critical call: {len(records)} whole lives, out of fold", rows),
-        Section("What maintenance would cost, out of fold", [header, *costs], [terms]),
+        Section(f"The first critical call: {len(records)} whole lives, {whose}", rows, source),
+        Section(f"What maintenance would cost, {whose}", [header, *costs], [terms, *source]),
     ]
 
 

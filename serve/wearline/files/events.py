@@ -1,0 +1,103 @@
+"""What ends a life: failures and overhauls from logs, failures from a column's marks, and thresholds."""
+
+import operator
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from wearline.arrays import Floats, Ints, Mask
+from wearline.errors import BadInput, shorten
+from wearline.files.cells import as_text, read_numbers
+from wearline.files.columns import find_place, require_column
+from wearline.files.histories import History, read_ids, read_times
+from wearline.files.periods import number_periods
+from wearline.files.table import Table, read_table
+from wearline.lives import Life, cut_lives, marked_failures
+from wearline.model.spec import Layout
+
+FAILED = ["1", "1.0", "1,0", "true", "t", "yes", "y", "x", "failed", "failure", "fail"]
+RUNNING = ["0", "0.0", "0,0", "false", "f", "no", "n", "running", "ok", "-", "na", "n/a", "nan", "null"]
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+NEVER = np.array([])
+
+Log = dict[str, Floats]  # each asset's cycles or times
+
+
+def read_log(paths: Sequence[Path], layout: Layout, asset: str | None, cycle: str | None) -> Log:
+    """`asset` and `cycle` name those columns in the readings. A log may also use the usual names."""
+    log: dict[str, list[float]] = {}
+    for table in map(read_table, paths):
+        columns = find_place(table, layout, asset or layout.asset_column, cycle or layout.cycle_column)
+        if columns[0] is None or columns[1] is None:
+            wanted = "a date or time" if layout.period_seconds else "a cycle"
+            message = f"{table.source} needs a column that names the asset, and one with {wanted}."
+            raise BadInput("missing_column", f"{message} Name them as in the readings.")
+        ids, times = read_ids(table, columns[0]), read_times(table, layout, columns[1])
+        for index, (name, time) in enumerate(zip(ids, times.tolist(), strict=True)):
+            if name is not None and not np.isnan(time):
+                log.setdefault(name, []).append(time)
+            elif (name is not None and name not in (table.header or ())) or not np.isnan(time):
+                raise table.error(index, "invalid_event", "an event needs an asset, and a cycle or date")
+    return {name: np.array(times) for name, times in log.items()}
+
+
+def read_marks(table: Table, name: str) -> Mask:
+    """Which rows the column marks as failed. A header that is repeated marks none."""
+    marks = as_text(table.cells.to_series(column := require_column(table, name))).str.to_lowercase()
+    header = (table.header or [""])[column].lower()
+    unclear = ~marks.is_in([*FAILED, *RUNNING, header]).fill_null(True).to_numpy()
+    # A row of units sits right under the header.
+    if unclear[1:].any():
+        index = int(unclear[1:].argmax()) + 1
+        cause = f"does {shorten(marks[index])} mean that the asset failed? Write 1 or 0"
+        raise table.error(index, "ambiguous_mark", cause)
+    return (marks.is_in(FAILED) & ((marks != header) | (header in FAILED))).fill_null(False).to_numpy()
+
+
+def read_crossings(table: Table, rule: str) -> Mask:
+    """Which rows meet a rule such as `Capacity < 0.88`."""
+    if not (
+        match := re.fullmatch(r"\s*(.+?)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*", rule)
+    ):
+        message = (
+            f'{shorten(rule)} is not a rule. Write a column, <, <=, > or >=, and a number: "Capacity < 0.88".'
+        )
+        raise BadInput("invalid_option", message)
+    values, _ = next(read_numbers(table, [require_column(table, match[1].strip("\"'`"))]))
+    crossed: Mask = COMPARISONS[match[2]](values, float(match[3]))
+    return crossed
+
+
+@dataclass(frozen=True)
+class Events:
+    """`marked` and `crossed` have an entry for each row of one table."""
+
+    failures: Log = field(default_factory=dict)
+    overhauls: Log = field(default_factory=dict)
+    marked: Mask | None = None
+    crossed: Mask | None = None
+
+    def lives(self, history: History, layout: Layout) -> Iterator[Life]:
+        cycles = history.numbers()
+        failures, overhauls = (
+            _cycles_of(log.get(history.asset_id, NEVER), history, layout)
+            for log in (self.failures, self.overhauls)
+        )
+        if self.marked is not None:
+            failures = np.append(failures, marked_failures(cycles, history.any_of(self.marked)))
+        return cut_lives(
+            cycles, failures, overhauls, None if self.crossed is None else history.any_of(self.crossed)
+        )
+
+
+def _cycles_of(times: Floats, history: History, layout: Layout) -> Ints:
+    if not (period := layout.period_seconds):
+        return number_periods(times, layout).astype(np.int64)
+    assert history.times is not None
+    # An event is so many calendar periods from the last row of its own period, or of one before.
+    own = history.times // period
+    row = (np.searchsorted(own, times // period, "right") - 1).clip(0)
+    return np.asarray(history.numbers()[row] + times // period - own[row], np.int64)

@@ -1,0 +1,64 @@
+import lightgbm
+import numpy as np
+import pytest
+import torch
+from sklearn.ensemble import ExtraTreesRegressor
+
+from wearline_train.learn.blend import blend
+from wearline_train.learn.tree_nodes import TreeSum, booster_nodes, forest_nodes
+from wearline_train.learn.trees import KINDS, Examples, fit_trees
+from wearline_train.prepare.censoring import known_weights
+from wearline_train.prepare.lives import make_bins
+
+
+@pytest.fixture(scope="module")
+def table():
+    """The last feature is missing only when asked."""
+    rng = np.random.default_rng(0)
+    x = rng.integers(-50, 50, (2, 600, 3)).astype(np.float32)
+    y = x[0].sum(1) + 40 * (x[0, :, 0] > 0)
+    x[0, ::5, :2] = x[1, ::3, 1:] = np.nan
+    return x[0], y, x[1]
+
+
+def test_the_operator_gives_what_lightgbm_does(table):
+    x, y, asked = table
+    booster = lightgbm.train({"verbose": -1, "num_iterations": 20, "num_threads": 1}, lightgbm.Dataset(x, y))
+    found = TreeSum(booster_nodes(booster), 1)(torch.tensor(asked))[:, 0]
+    assert found.numpy() == pytest.approx(booster.predict(asked), abs=1e-3)
+
+
+def test_the_operator_gives_what_scikit_learn_does(table):
+    x, y, asked = table
+    forest = ExtraTreesRegressor(5, min_samples_leaf=3, random_state=0).fit(x, np.c_[y, -y])
+    trees = TreeSum((forest_nodes(e.tree_, e.tree_.value[..., 0] / 5) for e in forest.estimators_), 2)
+    assert trees(torch.tensor(asked)).numpy() == pytest.approx(forest.predict(asked), abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_trees_find_a_known_hazard_from_assets_that_mostly_still_run(kind):
+    rng, bins = np.random.default_rng(0), make_bins(7, 14)
+    group = rng.integers(2, size=30_000)
+    left, watched = rng.geometric(np.where(group, 0.05, 0.005)) - 1, rng.integers(0, 30, len(group))
+    running, weight = left > watched, np.ones(len(group))
+    rul = np.where(running, watched + 1, left)
+    features = np.column_stack([group, group, 0 * group]).astype(np.float32)
+    trees = fit_trees(
+        kind, Examples(features, rul, running, weight, known_weights(rul, running, 14)), bins, 0
+    )
+    chances = trees(torch.tensor([[0.0, 0, 0], [1, 1, 0]])).numpy() @ bins.states
+    for (healthy, _, critical), hazard in zip(chances, (0.005, 0.05), strict=True):
+        assert (healthy, critical) == pytest.approx(((1 - hazard) ** 15, 1 - (1 - hazard) ** 8), rel=0.12)
+
+
+def test_learners_are_weighed_by_their_errors(windows_of):
+    """For independent errors the best weights go by one over the variance."""
+    rng, windows = np.random.default_rng(0), windows_of(np.zeros(20_000, int), 200)
+
+    def weights(**spreads):
+        return blend({n: rng.normal(0, s, (2, 20_000)) for n, s in spreads.items()}, windows, windows.life)
+
+    assert weights(network=2, forest=1, boosting=9) == pytest.approx(
+        {"network": 0.2, "forest": 0.8}, abs=0.03
+    )
+    assert weights(network=1, forest=6) == {"network": 1}
