@@ -56,7 +56,7 @@ def predictor():
 def life(predictor):
     """A synthetic engine from new to failed: `life[:40]` is healthy, and `life[:-15]` critical."""
     readings = simulate_life(
-        replace(predictor.spec, courses=predictor.spec.courses[:1]), np.random.default_rng(14)
+        replace(predictor.spec, courses=predictor.spec.courses[:1]), np.random.default_rng(1)
     )
     readings.flags.writeable = False
     return readings

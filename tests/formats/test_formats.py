@@ -1,4 +1,4 @@
-"""A file of each released format, fitted to synthetic pumps, keeps its answers. Never refit one."""
+"""A file of each released format, fitted to a synthetic fleet, keeps its answers. Never refit one."""
 
 import json
 from pathlib import Path

@@ -108,7 +108,7 @@ def test_shuffled_rows_are_put_in_order_of_wear(asset):
 
 def test_rows_that_may_be_shuffled_are_not_called_healthy_unless_numbered(predictor, life):
     scaler, wear, rows = predictor.cleaner.scaler, predictor.cleaner.checks.wear, life[:60].copy()
-    scatter = np.random.default_rng(0).normal(0, 0.07, (60, 1)) * wear.slope
+    scatter = np.random.default_rng(0).normal(0, 0.1, (60, 1)) * wear.slope
     rows[:, scaler.sensors] += scatter * scaler.spread[scaler.regime_of(rows)]
     doubted = predictor.predict(rows, cycle=60)
     assert (doubted.state, [n.code for n in doubted.warnings]) == ("degrading", ["rows_out_of_order"])

@@ -54,7 +54,7 @@ def test_a_sentinel_is_marked_and_leaves_the_axis_to_the_real_readings(console, 
     channel = explained(server, fleet_file(predictor, {"a": life[:-15]}), "a")["drivers"][0]["channel"]
     readings = life[:-15].copy()
     column = [c.name for c in predictor.spec.layout.channels].index(channel)
-    readings[[50, 60, 70], column] = 1e30, -1e30, 3e38
+    readings[[50, 60, -10], column] = 1e30, -1e30, 3e38
     console.score(fleet_file(predictor, {"a": readings}))
     view = console.open_asset("a")
     expect(view.get_by_role("list", name="Warnings")).to_contain_text(f"{channel} impossible")

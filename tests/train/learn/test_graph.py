@@ -97,7 +97,10 @@ def test_a_graph_that_disagrees_with_torch_is_not_accepted(patchy, monkeypatch):
     prepared, _, served = patchy
     with pytest.raises(WearlineError, match="disagree"), monkeypatch.context() as patch:
         # The exported graph alone gets a regime that is not the nearest.
-        patch.setattr(torch.onnx.ops, "symbolic", lambda _, inputs, **__: (-inputs[0]).softmax(2))
+        def symbolic(name, inputs, *more, real=torch.onnx.ops.symbolic, **named):
+            return real(name, [-inputs[0]] if "Hardmax" in name else inputs, *more, **named)
+
+        patch.setattr(torch.onnx.ops, "symbolic", symbolic)
         export(served, Predictor().spec, {}, prepared.lives[0].asset.readings)
 
 

@@ -151,5 +151,5 @@ def test_in_some_windows_up_to_half_of_the_sensors_shift(samples, only):
     batch, age = drawn(samples, HEALTHY + 20)
     newest = batch.binned.means[batch.binned.span == age, 0]
     moved = ((newest - (age - 1)).abs() > 1e-3) & (newest != 0)
-    assert share(moved.any(1)) == pytest.approx(0.08, abs=0.015)
+    assert share(moved.any(1)) == pytest.approx(0.03, abs=0.005)
     assert set(moved.sum(1).tolist()) == {0, 1, 2, 3, 4}

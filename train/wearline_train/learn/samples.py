@@ -24,9 +24,7 @@ OUTAGE, IDLE = 0.08, 0.04
 SHIFTED, LEAST_SHIFT, MOST_SHIFT = 0.03, 0.2, 0.6
 NEWEST_FIRST = 0.06  # of the windows of worn assets: a short one can slip past the check on falling wear
 SPOILT_EVERY = 10  # lives, of which one is used again with readings missing, and one with them rounded
-# Time runs up to this much faster or slower, but no more than the fleet's lives differ. That makes up for
-# having few lives to learn from, and only blurs what many show.
-STRETCH, FEW_LIVES = 0.2, 50
+STRETCH = 0.2  # time runs up to this much faster or slower, but no more than the fleet's lives differ
 
 
 class Gap(NamedTuple):
@@ -58,8 +56,7 @@ class Samples:
         precision: torch.dtype = torch.float32,
     ) -> None:
         """`derived` adds channels. `life_spread` is the standard deviation of the logarithm of the lives."""
-        failures = sum(life.asset.remaining is not None for life in prepared.lives)
-        self.stretch = min(STRETCH * min(1, FEW_LIVES / failures) ** 0.5, life_spread)
+        self.stretch = min(STRETCH, life_spread)
         self.short = prepared.profile.short_window
         self.longest_gap = prepared.profile.course_limits.longest_gap
         lives, rng = prepared.lives, np.random.default_rng(seed)
