@@ -1,7 +1,7 @@
 """Wearline beside LightGBM on rolling features, on four fleets that are not C-MAPSS.
 
-The folder holds disks/, bearings.csv.gz, cells/ and machines/, as docs/own-fleet.md describes. Assets are dealt
-into four folds. Both sides learn from three, and score whole histories all through the lives of the fourth.
+The folder holds disks/, bearings.csv.gz, cells/ and machines/, as docs/own-fleet.md describes. Assets are
+dealt into four folds. Both sides learn from three, and score whole histories all through the fourth's lives.
 """
 
 import argparse

@@ -48,7 +48,8 @@ class Channel(Struct, frozen=True):
 
     def code(self, text: str) -> float:
         """A category's place, or NaN for a value that training never saw."""
-        return next((i for i, value in enumerate(self.values) if fold_name(value) == fold_name(text)), np.nan)
+        places = (float(i) for i, value in enumerate(self.values) if fold_name(value) == fold_name(text))
+        return next(places, np.nan)
 
 
 class Layout(Struct, frozen=True, dict=True):

@@ -89,7 +89,7 @@ def test_the_band_widens_as_channels_are_lost(predictor, life):
 
 
 def test_a_low_age_does_not_make_a_worn_engine_young(predictor, life):
-    window = life[:-30][-30:]
+    window = life[:-15][-30:]
     prediction = predictor.predict(window, cycle=30)
     assert [notice.code for notice in prediction.warnings] == ["age_contradicted"]
     assert (prediction.state, prediction.rul) == ("critical", predictor.predict(window).rul)

@@ -19,8 +19,8 @@ def read(rows, **timing):
 
 def test_a_days_readings_are_combined_by_kind_and_never_across_regimes():
     history = read(
-        "P,2024-03-01 22:00,101,54,2,16,\nP,2024-03-01 06:00,100,50,1,0,a1\nP,2024-03-01 14:00,200,90,4,8,a1\n"
-        "P,2024-03-03 06:00,200,,,48,other\n",
+        "P,2024-03-01 22:00,101,54,2,16,\nP,2024-03-01 06:00,100,50,1,0,a1\n"
+        "P,2024-03-01 14:00,200,90,4,8,a1\nP,2024-03-03 06:00,200,,,48,other\n",
         period_seconds=86_400,
     )
     assert history.cycles.tolist() == [1, 3]

@@ -42,11 +42,10 @@ def test_trees_find_a_known_hazard_from_assets_that_mostly_still_run(kind):
     left, watched = rng.geometric(np.where(group, 0.05, 0.005)) - 1, rng.integers(0, 30, len(group))
     running, weight = left > watched, np.ones(len(group))
     rul = np.where(running, watched + 1, left)
-    features = np.column_stack([group, group, 0 * group]).astype(np.float32)
-    trees = fit_trees(
-        kind, Examples(features, rul, running, weight, known_weights(rul, running, 14)), bins, 0
-    )
-    chances = trees(torch.tensor([[0.0, 0, 0], [1, 1, 0]])).numpy() @ bins.states
+    features = np.outer(group, [1, 1, 0, 0, 0]).astype(np.float32)
+    examples = Examples(features, rul, running, weight, known_weights(rul, running, 14))
+    (trees,) = fit_trees([kind], examples, bins, 0)
+    chances = trees(torch.tensor([[0.0, 0, 0, 0, 0], [1, 1, 0, 0, 0]])).numpy() @ bins.states
     for (healthy, _, critical), hazard in zip(chances, (0.005, 0.05), strict=True):
         assert (healthy, critical) == pytest.approx(((1 - hazard) ** 15, 1 - (1 - hazard) ** 8), rel=0.12)
 

@@ -1,6 +1,6 @@
 """Weighing the learners against one another, by what each said of the assets that it did not see."""
 
-from itertools import product
+from itertools import combinations_with_replacement, product
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from wearline.model.spec import CRITICAL, RulBins
 from wearline_train.learn.folds import Windows
 
 RESAMPLES = 200
-LEAST_WEIGHT = 0.12  # under which a learner is not worth its time in the service
+LEAST_WEIGHT = 0.08  # under which a learner is not worth its time in the service
 LEAST_GAIN = 0.05  # in squared error, without which the network is served alone
 
 
@@ -29,7 +29,8 @@ def blend(errors: dict[str, Floats], windows: Windows, machine: Floats) -> dict[
     every /= np.sqrt((np.square(every) @ weight).min(0) + 1e-12)[:, None]
     products = [np.bincount(machine, (a * b).sum(0) * weight) for a, b in product(every, repeat=2)]
     by_machine = np.array(products).T
-    grid = np.array([w for w in product(range(11), repeat=len(names)) if sum(w) == 10]) / 10
+    tenths = combinations_with_replacement(range(len(names)), 10)
+    grid = np.array([np.bincount(each, minlength=len(names)) for each in tenths]) / 10
     squares = (grid[:, :, None] * grid[:, None]).reshape(len(grid), -1)
     drawn = np.random.default_rng(0).exponential(size=(RESAMPLES, len(by_machine)))
     weights = grid[(drawn @ by_machine @ squares.T).argmin(1)].mean(0)

@@ -20,6 +20,7 @@ from wearline_train.learn.training import Plan
 from wearline_train.prepare.lives import Prepared
 
 MOST_STEPS, FEWEST_STEPS = 6_000, 1_000
+MOST_ROWS = 500  # of one life, past which more rows only repeat it
 MOST_COMPARED = 40_000  # windows
 
 
@@ -44,7 +45,7 @@ class Recipe:
         except (RuntimeError, AssertionError, ImportError):
             raise BadInput("invalid_device", f"torch cannot use the device {self.device!r} here.") from None
         failed = [life.asset for life in prepared.lives if life.asset.remaining is not None]
-        rows = sum(int((asset.rul <= 2 * prepared.profile.bins.healthy).sum()) for asset in failed)
+        rows = sum(min(MOST_ROWS, int((a.rul <= 2 * prepared.profile.bins.healthy).sum())) for a in failed)
         steps = self.steps or min(MOST_STEPS, max(FEWEST_STEPS, rows // 20))
         return Plan(Loss(self.gamma, self.poly, weights or None), steps, self.device)
 

@@ -3,8 +3,6 @@
 Property tests hold its scaling and binning equal to those of training.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-
 import torch
 from torch import Tensor, nn
 
@@ -127,10 +125,10 @@ class Served(nn.Module):
             n: x for n, x in blend.learners.items() if n in blend.weights and isinstance(x, TreeLearner)
         }
         self.tree_weights = [blend.weights[name] for name in learners]
-        with ThreadPoolExecutor(2) as pool:
-            self.trees = list(pool.map(lambda learner: learner.fit(None), learners.values()))
-        for learner in learners.values():
-            self.features, self.tree_binner = learner.features, Binner(learner.features.shape)
+        self.trees = []
+        if learner := next(iter(learners.values()), None):  # they share their features and examples
+            self.trees, self.features = learner.fit(list(learners)), learner.features
+            self.tree_binner = Binner(self.features.shape)
 
     def forward(self, readings: Tensor, cycle: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         (scaled, present), parts, doubt = self.scaling(readings), [], torch.zeros_like(cycle)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -21,7 +22,7 @@ from wearline_train.learn.training import Plan
 from wearline_train.learn.trees import KINDS, Examples, Trees, fit_trees
 from wearline_train.prepare.lives import Prepared
 
-MOST_NEAR, MOST_FAR = 12_000, 16_000  # examples for the trees, near a failure and not
+MOST_NEAR, MOST_FAR = 12_000, 60_000  # examples for the trees, near a failure and not
 SPOILT = 0.25  # further examples, cut or faulty as the network's are
 FEW_FAILURES = 10  # over which three folds leave the trees enough to learn from
 
@@ -55,13 +56,13 @@ def learn_network(folds: Folds, plan: Plan) -> NetworkLearner:
 
 @dataclass(frozen=True)
 class TreeLearner:
-    """`fit` gives trees that learnt from every fold but one, or from all, which are served."""
+    """`fit` gives trees of the kinds named that learnt from every asset, which are served."""
 
     features: Features
     samples: Samples
     fold: Tensor  # by life
     by_fold: Sequence[Trees]
-    fit: Callable[[int | None], Trees]
+    fit: Callable[[Sequence[str]], list[Trees]]
 
     @torch.no_grad()
     def distribution(self, windows: Windows, *, together: bool = False) -> Floats:
@@ -77,28 +78,25 @@ class TreeLearner:
 
 
 def learn_trees(prepared: Prepared, folds: Folds) -> dict[str, TreeLearner]:
-    features = Features(prepared.profile, folds.shape)
+    features = Features(prepared, folds.shape)
     samples = Samples(prepared, features.steps, features.shape, 0, folds.seed, torch.float64)
     examples, life = _examples(folds, samples, features)
     count = 3 if sum(x.asset.remaining is not None for x in prepared.lives) > FEW_FAILURES else FOLDS
     fold = folds.fold % count
 
-    def fitter(kind: str) -> Callable[[int | None], Trees]:
-        def fit(without: int | None) -> Trees:
-            own = fold[life].numpy() != without
-            return fit_trees(kind, Examples(*(part[own] for part in examples)), folds.shape.bins, folds.seed)
-
-        return fit
+    def fit(kinds: Sequence[str], without: int | None = None) -> list[Trees]:
+        own = fold[life].numpy() != without
+        return list(fit_trees(kinds, Examples(*(x[own] for x in examples)), folds.shape.bins, folds.seed))
 
     with ThreadPoolExecutor(min(FOLDS, os.cpu_count() or 1)) as pool:
-        jobs = {kind: [pool.submit(fitter(kind), i) for i in range(count)] for kind in KINDS}
         try:
-            return {
-                kind: TreeLearner(features, samples, fold, [job.result() for job in own], fitter(kind))
-                for kind, own in tqdm(jobs.items(), "Growing trees", unit="kind")
-            }
+            grown = pool.map(partial(fit, list(KINDS)), range(count))
+            by_kind = zip(*tqdm(grown, "Growing trees", count, unit="fold"), strict=True)
         finally:
             pool.shutdown(cancel_futures=True)
+    return {
+        kind: TreeLearner(features, samples, fold, own, fit) for kind, own in zip(KINDS, by_kind, strict=True)
+    }
 
 
 @torch.no_grad()
@@ -114,7 +112,10 @@ def _examples(folds: Folds, samples: Samples, features: Features) -> tuple[Examp
         features(samples.binned(r, samples.elapsed[r], a))
         for r, a in zip(rows.split(2048), told.split(2048), strict=True)
     ]
-    spoilt = [samples.draw(rows, 256, generator) for _ in range(1 + round(SPOILT * len(rows) / 256))]
+    spoilt = [
+        samples.draw(rows, 256, generator)
+        for _ in range(1 + round(SPOILT * min(len(rows), 2 * MOST_NEAR) / 256))
+    ]
     rul = torch.cat([samples.rul[rows], *(batch.rul for batch in spoilt)])
     rows = torch.cat([rows, *(batch.rows for batch in spoilt)])
     weight = (1 / chance[rows]).double().numpy()

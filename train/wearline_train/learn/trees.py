@@ -1,11 +1,10 @@
-"""Four kinds of tree ensemble, each giving a distribution over a few stretches of RUL.
+"""Five kinds of tree ensemble, each giving a distribution over a few stretches of RUL.
 
-Two boost the hazard: the chance of failing in a stretch, having reached it. That learns from a running asset
-for as long as it was watched. One picks its splits exactly, which suits sharp signs, and one at random, which
-suits few and noisy lives. Two are forests, whose leaves hold the RULs of the windows that reach them.
-Small leaves suit steady wear, and large ones rare failures.
+Three boost the hazard: the chance of failing in a stretch, having reached it. That learns from a running
+asset for as long as it was watched. Two are forests, whose leaves hold the RULs of the windows in them.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import lightgbm
@@ -16,26 +15,37 @@ from torch import Tensor, nn
 
 from wearline.arrays import Floats, Ints, Mask
 from wearline.model.spec import RulBins
-from wearline_train.learn.tree_nodes import TreeSum, booster_nodes, forest_nodes
+from wearline_train.learn.features import TIMING
+from wearline_train.learn.tree_nodes import Node, TreeSum, booster_nodes, forest_nodes
 
-CRITICAL_STRETCHES, DEGRADING_STRETCHES = 5, 9  # at most
 MOST_SURVIVED = 70_000  # pairs of a window and a stretch that it outlived
-BOOSTERS: dict[str, dict[str, Any]] = {
-    "boosting": {"num_iterations": 150, "num_leaves": 15, "lambda_l2": 5, "max_bin": 255},
-    "random boosting": {
-        "num_iterations": 220,
-        "num_leaves": 31,
-        "lambda_l2": 1,
-        "max_bin": 63,
-        "extra_trees": True,
-    },
-}
+MOST_HEALTHY = 16_000  # windows in a forest
 FOREST_TREES = 40
-FORESTS = {
-    "forest": {"min_samples_leaf": 4, "max_leaf_nodes": 700},
-    "coarse forest": {"min_samples_leaf": 25, "max_leaf_nodes": 200},
+FINER = 3  # a forest's leaves hold so many times as many stretches as its splits heed
+
+
+class Kind(NamedTuple):
+    """It sees so many of the features that tell most: with few assets, the rest only tell those apart.
+
+    `stretches` are the most that the critical and the degrading RULs are cut into.
+    """
+
+    forest: bool
+    features: int
+    settings: dict[str, Any]
+    stretches: tuple[int, int] = (5, 9)
+
+
+AT_RANDOM = {"num_iterations": 220, "lambda_l2": 1, "max_bin": 63, "extra_trees": True}
+KINDS = {
+    # For sharp signs, for few and noisy lives, and for rare failures.
+    "boosting": Kind(False, 64, {"num_iterations": 150, "num_leaves": 15, "lambda_l2": 5}),
+    "random boosting": Kind(False, 160, AT_RANDOM | {"num_leaves": 31}),
+    "state boosting": Kind(False, 64, AT_RANDOM | {"num_leaves": 15}, (1, 1)),
+    # For steady wear, and for erratic wear.
+    "forest": Kind(True, 32, {"min_samples_leaf": 4, "max_leaf_nodes": 700}),
+    "coarse forest": Kind(True, 64, {"min_samples_leaf": 25, "max_leaf_nodes": 200}),
 }
-KINDS = (*BOOSTERS, *FORESTS)
 
 
 class Examples(NamedTuple):
@@ -48,19 +58,21 @@ class Examples(NamedTuple):
     known: Floats
 
 
-def stretch_edges(bins: RulBins) -> Ints:
+def stretch_edges(kind: Kind, bins: RulBins, finer: int = 1) -> Ints:
     """Some of the bins' edges, with both thresholds among them."""
-    critical = np.linspace(0, bins.critical_bins, CRITICAL_STRETCHES + 1)
-    degrading = np.linspace(bins.critical_bins, len(bins.edges) - 1, DEGRADING_STRETCHES + 1)
+    critical = np.linspace(0, bins.critical_bins, finer * kind.stretches[0] + 1)
+    degrading = np.linspace(bins.critical_bins, len(bins.edges) - 1, finer * kind.stretches[1] + 1)
     return np.array([bins.edges[i] for i in np.unique(np.r_[critical, degrading].round().astype(int))])
 
 
 class Trees(nn.Module):
     """Features [B, F] to the distribution [B, bin]. Without `prior`, the trees give each stretch's share."""
 
-    def __init__(self, trees: TreeSum, bins: RulBins, prior: Floats | None = None) -> None:
+    def __init__(
+        self, kind: Kind, columns: Ints, bins: RulBins, trees: TreeSum, prior: Floats | None
+    ) -> None:
         super().__init__()
-        edges = stretch_edges(bins)
+        edges, self.columns = stretch_edges(kind, bins, FINER if kind.forest else 1), torch.tensor(columns)
         self.trees, self.prior = trees, None if prior is None else torch.tensor(prior, dtype=torch.float32)
         self.stretches = torch.tensor(_stretch_features(edges))
         self.before = torch.ones(len(edges) - 1, len(edges)).triu(1)
@@ -70,6 +82,7 @@ class Trees(nn.Module):
         self.spread = torch.tensor(within / within.sum(1, keepdims=True), dtype=torch.float32)
 
     def forward(self, features: Tensor, label: int = 0) -> Tensor:
+        features = features.index_select(1, self.columns)
         if self.prior is None:
             return self.trees(features, label) @ self.spread
         count = len(self.stretches)
@@ -88,47 +101,86 @@ def _with_stretch(features: Tensor, stretch: Tensor) -> Tensor:
     return torch.cat([features, features[..., -1:] * torch.tensor([0.0, 1]) + stretch], -1)
 
 
-def fit_trees(kind: str, examples: Examples, bins: RulBins, seed: int) -> Trees:
-    return (_fit_forest if kind in FORESTS else _fit_booster)(kind, examples, bins, seed)
+def fit_trees(names: Iterable[str], examples: Examples, bins: RulBins, seed: int) -> Iterator[Trees]:
+    (ranked, wear), timing = _survey(examples, bins, seed), np.arange(examples.features.shape[1])[-TIMING:]
+    # Sound windows are too many to keep, and those that look worn are the ones to learn from.
+    worth = examples.weight * (wear + np.average(wear, weights=examples.weight) + 1e-9)
+    for kind in map(KINDS.__getitem__, names):
+        columns = np.r_[np.sort(ranked[: kind.features]), timing]
+        own = examples._replace(features=examples.features[:, columns])
+        fit = _fit_forest if kind.forest else _fit_booster
+        yield Trees(kind, columns, bins, *fit(kind, own, worth, bins, seed))
 
 
-def _fit_booster(kind: str, examples: Examples, bins: RulBins, seed: int) -> Trees:
-    edges, rul, running = stretch_edges(bins), examples.rul[:, None], examples.running[:, None]
+def _thin(worth: Floats, most: int, seed: int) -> Floats:
+    """Keeps about `most`, each with a chance that goes by its worth. Gives one over that chance, or 0."""
+    if np.count_nonzero(worth) <= most:
+        return np.sign(worth)
+    chance = worth
+    for _ in range(8):
+        chance = np.minimum(chance * most / chance.sum(), 1)
+    return np.divide(
+        1, chance, np.zeros(worth.shape), where=np.random.default_rng(seed).random(worth.shape) < chance
+    )
+
+
+def _boost(settings: dict[str, Any], data: lightgbm.Dataset, seed: int) -> lightgbm.Booster:
+    """One thread makes the trees the same on any number of cores."""
+    steady = {"seed": seed % 2**31, "num_threads": 1, "force_col_wise": True, "verbose": -1}
+    return lightgbm.train(steady | settings, data)
+
+
+def _survey(examples: Examples, bins: RulBins, seed: int) -> tuple[Ints, Floats]:
+    """A quick regression gives the sensors' features in order of gain, and how worn each example looks."""
+    known = examples.known > 0
+    wear = 1 - np.minimum(examples.rul[known] / (bins.healthy + 1), 1)
+    data = lightgbm.Dataset(examples.features[known], wear, weight=examples.known[known])
+    quick = {"num_iterations": 60, "learning_rate": 0.12, "num_leaves": 15, "max_bin": 63}
+    booster = _boost(quick | {"feature_fraction": 0.3}, data, seed)
+    ranked = np.argsort(-booster.feature_importance("gain")[:-TIMING], kind="stable")
+    return ranked, np.maximum(booster.predict(examples.features, num_threads=1), 0)
+
+
+def _fit_booster(
+    kind: Kind, examples: Examples, worth: Floats, bins: RulBins, seed: int
+) -> tuple[TreeSum, Floats]:
+    edges, rul, running = stretch_edges(kind, bins), examples.rul[:, None], examples.running[:, None]
     failed = ~running & (edges[:-1] <= rul) & (rul < edges[1:])
     # An asset that was watched through most of a stretch counts as having outlived it.
     survived = np.where(running, 2 * rul > edges[:-1] + edges[1:], rul >= edges[1:])
-    kept = min(1, MOST_SURVIVED / max(survived.sum(), 1))
-    window, stretch = np.nonzero(
-        failed | (survived & (np.random.default_rng(seed).random(failed.shape) < kept))
-    )
-    label = failed[window, stretch]
-    weight = examples.weight[window] / np.where(label, 1, kept)
+    stands_for = failed + _thin(survived * worth[:, None], MOST_SURVIVED, seed)
+    window, stretch = np.nonzero(stands_for)
+    label, weight = failed[window, stretch], examples.weight[window] * stands_for[window, stretch]
     widths = np.diff(edges)
     prior = np.log(widths * (weight @ label + 1e-9) / ((weight * widths[stretch]) @ ~label + 1e-9))
     features = _with_stretch(
         torch.tensor(examples.features[window]), torch.tensor(_stretch_features(edges)[stretch])
     )
-    data = lightgbm.Dataset(features.numpy(), label, weight=weight / weight.mean(), init_score=prior[stretch])
+    data = lightgbm.Dataset(
+        features.numpy(), label, weight=weight / weight[label].mean(), init_score=prior[stretch]
+    )
     settings = {"objective": "binary", "learning_rate": 0.06, "feature_fraction": 0.5, "max_delta_step": 3}
-    # One thread makes the trees the same on any number of cores.
-    settings |= {"seed": seed % 2**31, "num_threads": 1, "force_col_wise": True, "verbose": -1}
-    return Trees(TreeSum(booster_nodes(lightgbm.train(settings | BOOSTERS[kind], data)), 1), bins, prior)
+    return TreeSum(booster_nodes(_boost(settings | kind.settings, data, seed)), 1), prior
 
 
-def _fit_forest(kind: str, examples: Examples, bins: RulBins, seed: int) -> Trees:
+def _fit_forest(
+    kind: Kind, examples: Examples, worth: Floats, bins: RulBins, seed: int
+) -> tuple[TreeSum, None]:
     """Splits minimise the squared error of the chance of reaching each stretch, summed over cycles."""
-    edges, known = stretch_edges(bins), examples.known > 0
-    scale = np.sqrt(np.diff(edges))
-    forest = ExtraTreesRegressor(FOREST_TREES, max_features=0.3, random_state=seed % 2**32, **FORESTS[kind])
-    forest.fit(
-        examples.features[known], (examples.rul[known, None] >= edges[1:]) * scale, examples.known[known]
+    edges, fine, far = (
+        stretch_edges(kind, bins),
+        stretch_edges(kind, bins, FINER),
+        examples.rul > bins.healthy,
     )
+    weight = examples.known * (~far + _thin(far * worth, MOST_HEALTHY, seed))
+    features, rul, weight = examples.features[weight > 0], examples.rul[weight > 0], weight[weight > 0]
+    forest = ExtraTreesRegressor(FOREST_TREES, max_features=0.4, random_state=seed % 2**32, **kind.settings)
+    forest.fit(features, (rul[:, None] >= edges[1:]) * np.sqrt(np.diff(edges)), weight)
+    stretch = np.searchsorted(fine, rul, "right") - 1
 
-    def shares(tree: Any) -> Floats:
-        reaching = (tree.value[..., 0] / scale).round(9)
-        found: Floats = -np.diff(reaching, prepend=1, append=0) / FOREST_TREES
-        return found
+    def nodes(tree: Any) -> list[Node]:
+        held = np.zeros((tree.tree_.node_count, len(fine)))
+        np.add.at(held, (tree.apply(features), stretch), weight)
+        return forest_nodes(tree.tree_, held / (FOREST_TREES * held.sum(1, keepdims=True) + 1e-300))
 
-    return Trees(
-        TreeSum((forest_nodes(e.tree_, shares(e.tree_)) for e in forest.estimators_), len(edges)), bins
-    )
+    return TreeSum(map(nodes, forest.estimators_), len(fine)), None

@@ -46,11 +46,11 @@ def find_regimes(layout: Layout, rows: Floats) -> tuple[Layout, list[float], lis
     fits = fit_each(layout)
     # A coarse sensor may never move in one regime. Its first step there must not look enormous.
     floor = 0.25 * np.max([spread for _, _, spread in fits], 0)
-    # An attribute means the same in every regime.
-    attribute, values = layout.sensors_of(*ATTRIBUTES), rows[:, layout.with_role("sensor")]
+    # An attribute or a counter means the same in every regime.
+    alike, values = layout.sensors_of(*ATTRIBUTES, "counter"), rows[:, layout.with_role("sensor")]
     for mean, slopes, spread in fits:
-        mean[attribute], slopes[:, attribute] = np.nanmean(values[:, attribute], 0), 0
-        spread[attribute] = floor[attribute] = np.nanstd(values[:, attribute], 0) + 1e-9
+        mean[alike], slopes[:, alike] = np.nanmean(values[:, alike], 0), 0
+        spread[alike] = floor[alike] = np.nanstd(values[:, alike], 0) + 1e-9
     regimes = []
     for group, (mean, slopes, spread) in zip(groups, fits, strict=True):
         own = group[:, layout.with_role("setting")]
