@@ -61,3 +61,30 @@ def test_learners_are_weighed_by_their_errors(windows_of):
         {"network": 0.2, "forest": 0.8}, abs=0.03
     )
     assert weights(network=1, forest=6) == {"network": 1}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_leaving_out_sound_windows_leaves_a_rare_failure_as_rare(kind, monkeypatch):
+    monkeypatch.setattr("wearline_train.learn.trees.MOST_SURVIVED", 6_000)
+    monkeypatch.setattr("wearline_train.learn.trees.MOST_HEALTHY", 3_000)
+    rng, bins = np.random.default_rng(1), make_bins(1, 3)
+    group = rng.random(40_000) < 0.1
+    failing, weight = rng.random(len(group)) < np.where(group, 0.2, 0.01), np.ones(len(group))
+    rul = np.where(failing, rng.integers(4, size=len(group)), 9)
+    features = np.outer(group, [1, 1, 0, 0, 0]).astype(np.float32)
+    (trees,) = fit_trees([kind], Examples(features, rul, ~failing, weight, weight), bins, 0)
+    healthy = trees(torch.tensor([[0.0, 0, 0, 0, 0], [1, 1, 0, 0, 0]]))[:, -1].numpy()
+    assert 1 - healthy == pytest.approx([0.01, 0.2], rel=0.15)
+
+
+def test_a_forest_finds_the_one_feature_that_tells_among_many_and_reads_it_finely():
+    rng, bins = np.random.default_rng(0), make_bins(150, 500)
+    rul, weight = rng.integers(500, size=3_000), np.ones(3_000)
+    features = rng.integers(500, size=(3_000, 200)).astype(np.float32)
+    features[:, 120] = rul
+    (trees,) = fit_trees(
+        ["forest"], Examples(*(x[:2_500] for x in (features, rul, rul < 0, weight, weight))), bins, 0
+    )
+    errors = trees(torch.tensor(features[2_500:])).numpy() @ bins.middles - rul[2_500:]
+    assert 120 in trees.columns
+    assert (len(trees.columns), errors.std() < 20) == (35, True)

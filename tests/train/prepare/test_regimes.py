@@ -45,3 +45,11 @@ def test_a_setting_that_varies_freely_is_cut_into_pieces_in_which_sensors_are_li
     assert (len(found[2]), known.all()) == (pieces, True)
     assert scaled.std(0) == pytest.approx([1, 1], abs=0.03)
     assert scaler.spread == pytest.approx(0.5, rel=0.1)
+
+
+def test_a_counter_reads_the_same_in_every_regime():
+    rng, loads = np.random.default_rng(0), np.repeat([10.0, 50], 500)
+    rows = np.column_stack([rows_at(loads, rng)[:, :2], rng.poisson(loads)])
+    layout, *scaling = find_regimes(Layout((*LAYOUT.channels[:2], Channel("b", kind="counter"))), rows)
+    scaled = Scaler(layout, *scaling).scale(np.float32([[10, 25, 30], [50, 105, 30]]))[0]
+    assert scaled[0] == pytest.approx(scaled[1], abs=0.2)

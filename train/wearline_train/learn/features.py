@@ -111,7 +111,8 @@ class Features(nn.Module):
             _pick(lags, self.trends[1:]),
         )
         left: Tensor = ((self.at_failure - level) * self.toward).clamp(min=NEAREST)
-        return (newer - older) * self.toward / ((newer - older).abs() + left * (older_lag - newer_lag))
+        moved: Tensor = (newer - older) * self.toward
+        return moved / (moved.abs() + left * (older_lag - newer_lag))
 
     def growth(self, means: Tensor) -> Tensor:
         """How much each sensor on a logarithmic scale has risen in the window, as `Steps` measures it."""
