@@ -77,7 +77,7 @@ def compare(fleet: Fleet, case: Case, seed: int) -> list[str]:
     features = np.concatenate([rolling_features(asset, case.critical) for asset in assets])
     capped, critical = np.minimum(rul, case.healthy), rul <= case.critical
 
-    ours, theirs = np.zeros((5, len(rul))), np.zeros((2, len(rul)))
+    ours, theirs = np.zeros((6, len(rul))), np.zeros((2, len(rul)))
     for number in range(FOLDS):
         learn, ask = np.flatnonzero((fold != number) & (known > 0)), np.flatnonzero((fold == number) & scored)
         learn = learn[:: 1 + len(learn) // 45_000]
@@ -103,7 +103,8 @@ def compare(fleet: Fleet, case: Case, seed: int) -> list[str]:
             if not isinstance(p, Prediction):
                 raise SystemExit(f"A window of {assets[life[i]].id} was refused: {p}")
             covered = p.rul_band.low <= rul[i] and (p.rul_band.high is None or rul[i] <= p.rul_band.high)
-            ours[:, i] = p.rul, p.probabilities.critical, p.state == "critical", covered, bool(p.warnings)
+            called = p.state == "critical", p.state == "healthy"
+            ours[:, i] = p.rul, p.probabilities.critical, *called, covered, bool(p.warnings)
 
     weight = scored * known / chance
     rmse = [
@@ -116,7 +117,8 @@ def compare(fleet: Fleet, case: Case, seed: int) -> list[str]:
         f"{precision[0]:.2f} / {precision[1]:.2f}",
         f"{ours[1] @ weight / (critical @ weight):.2f}",
         f"{np.average(ours[2], weights=weight * ~near):.1%}",
-        *(f"{np.average(shares, weights=weight):.0%}" for shares in ours[3:]),
+        *(f"{np.average(called, weights=weight * critical):.0%}" for called in ours[2:4]),
+        *(f"{np.average(shares, weights=weight):.0%}" for shares in ours[4:]),
     ]
 
 
@@ -134,7 +136,11 @@ def main() -> None:
                 rows.append([name, *compare(fleet, case, args.seed)])
             report.progress(" | ".join(rows[-1]))
     header = ["Fleet", "RMSE", "Average precision", "Mean P(critical) over the true rate", "False alarms"]
-    report.table("Wearline / LightGBM", [*header, "90% band covers", "Warned"], rows)
+    report.table(
+        "Wearline / LightGBM",
+        [*header, "Critical called critical", "Critical called healthy", "90% band covers", "Warned"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from wearline.model.spec import CRITICAL, RulBins
 from wearline_train.learn.folds import Windows
 
 RESAMPLES = 200
+EVENING = 4  # standard errors, which is what it costs to put all the weight on one learner
 LEAST_WEIGHT = 0.08  # under which a learner is not worth its time in the service
 LEAST_GAIN = 0.05  # in squared error, without which the network is served alone
 
@@ -22,7 +23,8 @@ def errors_of(distribution: Floats, windows: Windows, bins: RulBins) -> Floats:
 def blend(errors: dict[str, Floats], windows: Windows, machine: Floats) -> dict[str, float]:
     """The weights under which both errors are least. `machine` numbers each window's asset.
 
-    The best weights for a few assets are mostly chance, so they are averaged over resamples of the assets.
+    The best weights for a few assets are mostly chance. So they are averaged over resamples of the assets,
+    and drawn toward even ones as far as the learners' ranking varies between those.
     """
     names, weight = list(errors), windows.weight * ~windows.repaired
     every = np.array(list(errors.values()))
@@ -32,8 +34,10 @@ def blend(errors: dict[str, Floats], windows: Windows, machine: Floats) -> dict[
     tenths = combinations_with_replacement(range(len(names)), 10)
     grid = np.array([np.bincount(each, minlength=len(names)) for each in tenths]) / 10
     squares = (grid[:, :, None] * grid[:, None]).reshape(len(grid), -1)
-    drawn = np.random.default_rng(0).exponential(size=(RESAMPLES, len(by_machine)))
-    weights = grid[(drawn @ by_machine @ squares.T).argmin(1)].mean(0)
+    resampled = np.random.default_rng(0).dirichlet(np.ones(len(by_machine)), RESAMPLES) @ by_machine
+    singly = resampled[:, :: len(names) + 1]
+    chance = np.median((singly - singly[:, [singly.mean(0).argmin()]]).std(0))
+    weights = grid[(resampled @ squares.T + EVENING * chance * np.square(grid).sum(1)).argmin(1)].mean(0)
     weights = np.where(weights >= LEAST_WEIGHT, weights, 0)
     weights /= weights.sum()
     total = by_machine.sum(0).reshape(len(names), -1)

@@ -43,8 +43,8 @@ KINDS = {
     "random boosting": Kind(False, 160, AT_RANDOM | {"num_leaves": 31}),
     "state boosting": Kind(False, 64, AT_RANDOM | {"num_leaves": 15}, (1, 1)),
     # For steady wear, and for erratic wear.
-    "forest": Kind(True, 32, {"min_samples_leaf": 4, "max_leaf_nodes": 700}),
-    "coarse forest": Kind(True, 64, {"min_samples_leaf": 25, "max_leaf_nodes": 200}),
+    "forest": Kind(True, 40, {"max_features": 0.8, "min_samples_leaf": 4, "max_leaf_nodes": 700}),
+    "coarse forest": Kind(True, 64, {"max_features": 0.4, "min_samples_leaf": 25, "max_leaf_nodes": 200}),
 }
 
 
@@ -174,7 +174,7 @@ def _fit_forest(
     )
     weight = examples.known * (~far + _thin(far * worth, MOST_HEALTHY, seed))
     features, rul, weight = examples.features[weight > 0], examples.rul[weight > 0], weight[weight > 0]
-    forest = ExtraTreesRegressor(FOREST_TREES, max_features=0.4, random_state=seed % 2**32, **kind.settings)
+    forest = ExtraTreesRegressor(FOREST_TREES, random_state=seed % 2**32, **kind.settings)
     forest.fit(features, (rul[:, None] >= edges[1:]) * np.sqrt(np.diff(edges)), weight)
     stretch = np.searchsorted(fine, rul, "right") - 1
 
