@@ -93,7 +93,10 @@ def test_a_forest_finds_the_one_feature_that_tells_among_many_and_reads_it_finel
 def test_a_lead_that_rests_on_a_few_assets_earns_little_weight(windows_of):
     """The learners are equally good, but each errs by asset, and twelve assets cannot show that."""
     rng, windows = np.random.default_rng(0), windows_of(np.zeros(1_200, int), 12)
-    shared = rng.normal(0, 3, (2, 12))
-    errors = {name: (shared + rng.normal(size=(2, 12)))[:, windows.life] for name in "abc"}
-    weights = blend(errors, windows, windows.life)
-    assert (len(weights), max(weights.values()) < 0.55) == (3, True)
+
+    def greatest():
+        shared = rng.normal(0, 3, (2, 12))
+        errors = {name: (shared + rng.normal(size=(2, 12)))[:, windows.life] for name in "abc"}
+        return max(blend(errors, windows, windows.life).values())
+
+    assert np.mean([greatest() for _ in range(20)]) < 0.5
