@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import report
 from wearline import Prediction, Predictor
+from wearline.files.hints import Hints
 from wearline.model.file import load_model
 from wearline.window import Options, Window
 from wearline_train.data.fleet import Asset, Fleet
@@ -42,7 +43,10 @@ def cases(folder: Path) -> dict[str, Case]:
     return {
         "disks": Case("disks", Reading(failed_column="failure", period="1d"), 7, 14),
         "bearings": Case(
-            "bearings.csv.gz", Reading("bearing", all_failed=True, settings=["rpm"], ignore=["load"]), 60, 300
+            "bearings.csv.gz",
+            Reading(Hints("bearing"), all_failed=True, settings=["rpm"], ignore=["load"]),
+            60,
+            300,
         ),
         "cells": Case("cells", Reading(all_failed=True), 150, 500),
         "machines": Case("machines", Reading(failures=[folder / "machines/failures.csv"], period="1d"), 1, 7),

@@ -7,10 +7,13 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import get_args
 
 from threadpoolctl import threadpool_limits
 
 from wearline.errors import LifeEnded, WearlineError, printable
+from wearline.files import load_polars
+from wearline.files.hints import DateOrder, take_hints
 from wearline.scoring.predictor import Predictor
 from wearline.window import make_options
 
@@ -24,6 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     serve.set_defaults(run=_serve)
     serve.add_argument("--host", help="default 127.0.0.1")
     serve.add_argument("--port", type=int, help="default 8000")
+    name, about = os.environ.get("WEARLINE_MODEL_NAME"), "default: the one in the model's file"
+    serve.add_argument("--model-name", "--model_name", metavar="NAME", default=name, help=about)
     serve.add_argument("--allow-anonymous", action="store_const", const=True, help="serve others with no key")
 
     score = commands.add_parser("score", help="score every asset in a file, the most urgent first")
@@ -35,10 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     score.add_argument("--horizon", type=int, metavar="N", help="add the chance of failing within N cycles")
     score.add_argument("--explain", action="store_true", help="add the channels that drive each prediction")
     score.add_argument("--trend", action="store_true", help="add the prediction at earlier cycles")
-    score.add_argument("--asset-column", metavar="NAME")
-    score.add_argument("--cycle-column", metavar="NAME")
     score.add_argument("--failed-column", metavar="NAME", help="default: the one used in training")
-    add_logs(score)
+    add_file_options(score)
 
     for command in (serve, score):
         model = os.environ.get("WEARLINE_MODEL") or None
@@ -53,7 +56,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     return run(parser, argv)
 
 
-def add_logs(command: argparse.ArgumentParser) -> None:
+def add_file_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--asset-column", metavar="NAME", help="default: a usual name; none if each file is one asset")
+    add("--cycle-column", metavar="NAME", help="the cycle number or the time; none for the rows' order")
+    add("--encoding", metavar="NAME", help="of text files, such as shift_jis or cp1251")
+    add("--date-order", choices=get_args(DateOrder), help="of a date such as 01/02/03")
     for name in ("failures", "overhauls"):
         about = f"a table of {name}, with an asset and a cycle or date in each row"
         command.add_argument(f"--{name}", type=Path, action="append", default=[], metavar="LOG", help=about)
@@ -68,13 +76,19 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     try:
         # numpy's matrices here are small: more threads only spin, and make sums depend on the core count.
         with threadpool_limits(1):
-            return command(args)
+            status = command(args)
+        sys.stdout.flush()
+        return status
     except WearlineError as error:
-        print(f"{parser.prog}: {error}", file=sys.stderr)
+        print(printable(f"{parser.prog}: {error}"), file=sys.stderr)
         return 2
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except OSError as error:  # a full disk, say, or a closed pipe
+        print(
+            printable(f"{parser.prog}: {error.filename or 'Cannot write'}: {error.strerror}."),
+            file=sys.stderr,
+        )
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
+        return 141 if isinstance(error, BrokenPipeError) else 2
     except KeyboardInterrupt:
         return 130
 
@@ -84,26 +98,33 @@ def _serve(args: argparse.Namespace) -> int:
     from wearline.http.settings import load_settings
 
     settings = load_settings(host=args.host, port=args.port, allow_anonymous=args.allow_anonymous)
-    serve(Predictor(args.model, critical_threshold=args.critical_threshold), settings)
+    serve(Predictor(args.model, critical_threshold=args.critical_threshold, name=args.model_name), settings)
     return 0
 
 
 def _score(args: argparse.Namespace) -> int:
+    load_polars()
     from wearline.scoring import output, ranking
 
     predictor = Predictor(args.model, critical_threshold=args.critical_threshold)
     options = make_options(
         {k: getattr(args, k) for k in ("asset_id", "confidence", "horizon", "explain", "trend")}
     )
-    names = args.asset_column, args.cycle_column, args.failed_column
-    outcomes = ranking.score_files(
-        predictor, ranking.Files(args.files, args.failures, args.overhauls, *names), options
-    )
+    told = set()
+
+    def tell(source: str, usage: object) -> None:
+        if usage not in told:
+            told.add(usage)
+            print(printable(f"wearline: {source}: {usage}"), file=sys.stderr)
+
+    hints = take_hints(dict(vars(args)), "command")
+    files = ranking.Files(args.files, args.failures, args.overhauls, hints, args.failed_column)
+    outcomes = ranking.score_files(predictor, files, options, tell)
     for ended in (outcome for outcome in outcomes if isinstance(outcome, LifeEnded)):
         print(printable(f"wearline: {ended.asset_id} is left out. {ended}"), file=sys.stderr)
     outcomes = [outcome for outcome in outcomes if not isinstance(outcome, LifeEnded)]
     if args.format == "json":
-        print(output.as_json(outcomes).decode())
+        print(output.escape_controls(output.as_json(outcomes).decode()))
     elif args.format == "csv":
         print(output.as_csv(outcomes, options), end="")
     else:

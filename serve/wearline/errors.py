@@ -1,5 +1,6 @@
 """What can go wrong, and the one shape in which it is reported."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from msgspec import Struct
@@ -40,6 +41,9 @@ class WearlineError(Exception):
         super().__init__(message)
         self.problem = Problem(code, message, field, row, channel)
         self.asset_id: str | None = None
+
+    def __str__(self) -> str:
+        return self.problem.message
 
     def copy(self) -> Self:
         """A fresh one to raise, which shares no traceback with this."""
@@ -104,4 +108,10 @@ def shorten(name: str) -> str:
 
 def printable(text: str) -> str:
     """Control characters in a user's text would act on the terminal."""
-    return text if text.isprintable() else ascii(text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def listed(names: Sequence[str], most: int = 30) -> str:
+    names = [name for name in names if name]
+    more = f" and {len(names) - most} more" * (len(names) > most)
+    return ", ".join(printable(name[:40]) for name in names[:most]) + more or "none"

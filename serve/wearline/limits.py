@@ -1,4 +1,6 @@
-"""Limits on what one request may hold."""
+"""Limits on what one request or file may hold."""
+
+from wearline.errors import TooLarge
 
 MAX_SPAN = 100_000  # cycles in a window, gaps included
 MAX_NUMBERS = 500_000  # in a window
@@ -9,3 +11,14 @@ MAX_CELLS = 6_000_000  # in a posted file or tensor: 32 MiB of NASA's text has 5
 MAX_ID = 128  # characters
 MAX_CYCLE = 10**9
 MOST_STRAYS = 3  # rows at an end of a window whose cycle or date may be doubted
+LEAST_SENSORS = 1 / 3  # of a model's
+ANY_UNPACKED, MOST_PACKING = (
+    2**27,
+    100,
+)  # bytes, beyond which a file may unpack to only so many times its size
+
+
+def require_unpackable(unpacked: int, packed: int, source: str) -> None:
+    if unpacked > max(ANY_UNPACKED, MOST_PACKING * packed):
+        message = f"{source} unpacks to over {MOST_PACKING} times its size, which readings do not."
+        raise TooLarge("file_too_large", f"{message} If it is sound, unpack it or save it as CSV.")

@@ -1,7 +1,7 @@
 """A validated window: rows in the model's channel order, oldest first, and what is asked of them."""
 
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Callable, Mapping
+from typing import Annotated, TypeVar
 
 import msgspec
 import numpy as np
@@ -11,6 +11,8 @@ from wearline.arrays import Floats, Ints
 from wearline.errors import BadInput, TooLarge, shorten
 from wearline.limits import MAX_CYCLE, MAX_ID, MAX_NUMBERS
 
+T = TypeVar("T")
+Place = Callable[[int], tuple[str, int]]
 AssetId = Annotated[
     str, Meta(min_length=1, max_length=MAX_ID, description="Echoed, and names the asset in alerts.")
 ]
@@ -34,12 +36,16 @@ class Options(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Window(Struct, frozen=True):
-    """`readings` is float32 [row, channel], NaN where missing. `cycles` numbers the rows, if they came so."""
+    """`readings` is float32 [row, channel], NaN where missing. `cycles` numbers the rows, if they came so.
+
+    For rows from a file, `origin` gives the line of each, in words and as a number.
+    """
 
     readings: Floats
     cycles: Ints | None
     age: int | None
     options: Options
+    origin: Place | None = None
 
     def numbers(self) -> Ints:
         """Each row's cycle, counted from 1 at the first row when the age is unknown."""
@@ -63,9 +69,20 @@ def invalid_field(error: msgspec.ValidationError) -> BadInput:
     return BadInput("invalid_field", f"{field or 'The request'}: {cause[:200]}.", field=field)
 
 
-def make_options(values: dict[str, object], *, from_text: bool = False) -> Options:
+def make_options(values: Mapping[str, object], *, from_text: bool = False) -> Options:
+    """A null is the default. Numbers may be numpy's, a whole one may be 220.0, and an id a whole number."""
+    plain = {}
+    for name, value in values.items():
+        value = value.item() if isinstance(value, np.generic) else value
+        value = int(value) if isinstance(value, float) and value.is_integer() else value
+        if value is not None or name not in Options.__struct_fields__:
+            plain[name] = str(value) if name == "asset_id" and type(value) is int else value
+    return convert(plain, Options, strict=not from_text)
+
+
+def convert(values: Mapping[str, object], kind: type[T], *, strict: bool = True) -> T:
     try:
-        return msgspec.convert(values, Options, strict=not from_text)
+        return msgspec.convert(values, kind, strict=strict)
     except msgspec.ValidationError as error:
         raise invalid_field(error) from None
 
@@ -80,17 +97,13 @@ def check_size(numbers: int) -> None:
 
 
 def in_order(
-    readings: Floats, numbers: Floats, place: Callable[[int], tuple[str, int]] = lambda index: ("", index + 1)
+    readings: Floats, numbers: Floats, place: Place = lambda index: (f"Row {index + 1}", index + 1)
 ) -> tuple[Ints, Ints]:
-    """Which readings to take, oldest first with exact copies dropped, and their cycles.
-
-    `place` gives the file, if any, and the row that errors name for an index.
-    """
+    """Which readings to take, oldest first with exact copies dropped, and their cycles."""
     whole = (numbers == np.rint(numbers)) & (numbers >= 0) & (numbers <= MAX_CYCLE)
     if not whole.all():
-        source, row = place(int(whole.argmin()))
-        cause = f"Row {row} needs a cycle that is a whole number from 0 to {MAX_CYCLE:,}."
-        message = f"{source}: {cause}" if source else cause
+        where, row = place(int(whole.argmin()))
+        message = f"{where} needs a cycle that is a whole number from 0 to {MAX_CYCLE:,}."
         raise BadInput("invalid_cycle", message, field="window", row=row, channel="cycle")
     order = numbers.argsort(kind="stable")
     cycles = numbers[order].astype(np.int64)
@@ -101,8 +114,7 @@ def in_order(
     differ = ((first != second) & ~(np.isnan(first) & np.isnan(second))).any(1)
     if differ.any():
         at = again[differ.argmax()]
-        (source, earlier), (other, row) = place(int(order[at - 1])), place(int(order[at]))
-        rows = f"Rows {earlier} and {row}" if source == other else f"Row {earlier}, and row {row} of {other},"
-        message = f"{source}{source and ': '}{rows} give different readings for one cycle. Keep one."
+        (earlier, _), (later, row) = place(int(order[at - 1])), place(int(order[at]))
+        message = f"{earlier} and {later} give different readings for one cycle. Keep one."
         raise BadInput("doubled_cycle", message, field="window", row=row, channel="cycle")
     return np.delete(order, again), np.delete(cycles, again)

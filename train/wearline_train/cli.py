@@ -1,13 +1,16 @@
 """The `wearline-train` command."""
 
 import argparse
+import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from wearline.cli import add_logs, run
+from wearline.cli import add_file_options, run
 from wearline.errors import WearlineError
+from wearline.files import load_polars
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,9 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for command in (fit, evaluate, compare):
         add = command.add_argument
         add("data", nargs="+", type=Path, metavar="DATA", help="files or folders, or NASA's zip")
-        add("--asset-column", metavar="NAME", help="default: a usual name, or a file an asset")
-        add("--cycle-column", metavar="NAME", help="the cycle number or the timestamp")
-        add_logs(command)
+        add_file_options(command)
         add("--failed-when", metavar="RULE", help='a threshold that is a failure: "Capacity < 0.88"')
         add = command.add_mutually_exclusive_group().add_argument
         add("--failed-column", metavar="NAME", help="marks the row at which an asset failed")
@@ -59,9 +60,15 @@ def _dispatch(args: argparse.Namespace) -> int:
         raise WearlineError(
             "missing_extra", "Training needs the `train` extra: pip install '.[train]' in a clone."
         )
-    from wearline_train import commands  # torch takes seconds to load, which --help can do without
+    load_polars()  # first, since it takes over the signal
+    # An exception would wait for the threads that are training. A file is only ever replaced whole.
+    usual = signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+    try:
+        from wearline_train import commands  # torch takes seconds to load, which --help can do without
 
-    unread = getattr(commands, args.command.replace("-", "_"))(args)
+        unread = getattr(commands, args.command.replace("-", "_"))(args)
+    finally:
+        signal.signal(signal.SIGINT, usual)
     if unread:
         print(f"wearline-train: {len(unread)} assets could not be read, and were left out.", file=sys.stderr)
     return 1 if unread else 0

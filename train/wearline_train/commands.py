@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wearline.errors import BadInput, WearlineError, printable
+from wearline.files.hints import take_hints
 from wearline.scoring.predictor import Predictor
 from wearline_train.data import sources
 from wearline_train.data.download import download as fetch
@@ -79,7 +80,7 @@ def compare_losses(args: Namespace) -> Sequence[WearlineError]:
 
 def _reading(args: Namespace) -> Reading:
     failures = args.failed_column, args.all_failed, args.failed_when, (*args.failures,), (*args.overhauls,)
-    return Reading(args.asset_column, args.cycle_column, *failures)
+    return Reading(take_hints(dict(vars(args)), "command"), *failures)
 
 
 def _prepared(args: Namespace, name: str) -> tuple[Fleet, Prepared]:
@@ -93,7 +94,7 @@ def _prepared(args: Namespace, name: str) -> tuple[Fleet, Prepared]:
 
 def _list_unread(fleet: Fleet) -> None:
     for error in fleet.unread:
-        print(f"Left out asset {error.asset_id!r}. {error}")
+        print(printable(f"Left out asset {error.asset_id!r}. {error}"))
     for note in fleet.notes:
         print(printable(note))
 

@@ -15,11 +15,11 @@ from wearline.checks.stack import Stack
 from wearline.checks.wear import LEAST_EVIDENCE
 from wearline.chunks import chunks
 from wearline.errors import Refused
+from wearline.limits import LEAST_SENSORS
 from wearline.model.scaling import Scaler
 from wearline.model.spec import ATTRIBUTES, Profile
 from wearline.window import Window
 
-LEAST_SENSORS = 1 / 3
 BEARING_SHARE = 0.25  # of the oldest rows, or of all that the graph reads, from which old faults matter
 Z_SCORE = 10  # the largest that a normalised reading is taken to be
 STACKED_ROWS = 2048  # at a time, which keeps the work in the processor's cache
@@ -161,8 +161,8 @@ class Cleaner:
         if not self._enough(from_the_start):
             raise _refused(
                 "too_little_data",
-                f"Too little is left to predict from: readings are {commonest_cause(faults)}. Check the "
-                "columns, their order and their units against GET /model.",
+                f"Too little is left to predict from: readings are {commonest_cause(faults)}. Check that "
+                "the columns are the model's channels, in the units that it was trained on.",
             )
         if not self._enough(from_the_start & usable[newest].any(0)):
             raise _refused(

@@ -20,6 +20,8 @@ from wearline.model.spec import Profile
 SUSPECT_FALL = 0.75  # of its limit
 ORDER = "Send the rows oldest first, or with a `cycle` column."
 FELL = "Wear falls at row {row}, as after an overhaul or when sensors are replaced."
+KEPT = "It has moved away from what the other sensors imply. It was kept, since they show wear too."
+LEADING = 1 / 3  # of the weight in the wear index
 MOST_ROUNDS = 12  # of finding one thing wrong with a window, putting it right, and looking again
 
 
@@ -45,7 +47,9 @@ class CourseChecks:
         rivals = [] if numbered else self._unshuffle(draft)
         for each in drafts[:]:
             for _ in range(MOST_ROUNDS):
-                if not (self._follow_fall(each, numbered, drafts) or self._follow_shift(each, numbered)):
+                if not (
+                    self._follow_fall(each, numbered, drafts) or self._follow_shift(each, numbered, drafts)
+                ):
                     break
         return drafts + rivals + self._without_suspect(drafts[0]) + self._after_suspect_fall(drafts[0])
 
@@ -145,7 +149,7 @@ class CourseChecks:
         settled = numbered or len(draft.order) >= 2 * baseline or not self.wear.most(first - last, 0.05)
         return settled and not self.wear.most(first, self.critical_wear)
 
-    def _follow_shift(self, draft: Draft, numbered: bool) -> bool:
+    def _follow_shift(self, draft: Draft, numbered: bool, drafts: list[Draft]) -> bool:
         scores, shares, _ = self.shifts.of_one(draft.scaled)
         # Of two sensors that contradict each other equally, the one that reads healthier is doubted.
         ranking = shares * np.where(scores < 0, 1.02, 1)
@@ -166,9 +170,20 @@ class CourseChecks:
                 # One sensor alone may be showing a way of failing that training never saw.
                 draft.cautious |= bool(self._newest_wear(draft)[sensor] >= self.critical_wear)
                 fault = Fault.BROKEN if kind == "bias" else Fault.DRIFTING
-                draft.found.mark_broken(np.arange(len(self.names)) == sensor, fault)
+                without = draft.copy() if self._leads_wear(draft, sensor) else draft
+                without.found.mark_broken(np.arange(len(self.names)) == sensor, fault)
+                if without is not draft:
+                    drafts.append(without)
+                    draft.warn("sensor_drifting", None, KEPT, self.names[sensor]).cautious = True
+                    return False
             return True
         return False
+
+    def _leads_wear(self, draft: Draft, sensor: int) -> bool:
+        """Whether the sensor tells much of what is known of wear, and both it and the rest show some."""
+        wear, others = np.nan_to_num(self._newest_wear(draft)), np.arange(len(self.names)) != sensor
+        shown = min(wear[sensor], np.average(wear[others], weights=self.wear.weight[others]))
+        return bool(self.wear.weight[sensor] > LEADING and shown > self.critical_wear / 2)
 
     def _newest_wear(self, draft: Draft) -> Floats:
         return self.wear.implied(draft.scaled[-self.limits.stale :])

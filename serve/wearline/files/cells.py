@@ -1,4 +1,4 @@
-"""From cells as people type them to numbers and times."""
+"""From cells as people type them to numbers and ids."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,12 +17,19 @@ DECIMAL_MARKS = {
     decimal: _CERTAIN.replace("D", f"[{decimal}]").replace("T", f"[{thousands}]")
     for decimal, thousands in [(",", "."), (".", ",")]
 }
-DATES = {
-    "year first": ["%Y-%m-%d", "%Y%m%d", "%d-%b-%y", "%d-%b-%Y", "%d %B %Y", "%B %d %Y"],
-    "day first": ["%d-%m-%y", "%d-%m-%Y"],
-    "month first": ["%m-%d-%y", "%m-%d-%Y"],
-}
-CLOCKS = ["", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p"]
+# What a historian or a spreadsheet writes in place of a reading that it does not have.
+STATUS = (
+    r"^#[a-z/0]+[!?]$|\b(bad|uncertain|time ?out|timed out|shut ?down|intf shut|(scan|arc) off|off-?line"
+    r"|error|fail(ed|ure)?|fault|invalid|missing|unknown|configure|pt created"
+    r"|no (good )?(data|result|sample|value)|(over|under|out of) ?range"
+    r"|(over|under)flow|out of serv(ice)?|not? (connect(ed|ion)?|available))\b"
+)
+# Another script, read as Windows-1252, gives stray signs, or words of accented letters alone.
+GARBLED = (
+    r"[\u0192\u02c6\u02dc\u201a\u201e\u2020-\u2022\u2030\u2039\u203a"
+    r"\xa1\xa2\xa4-\xa6\xa8\xac\xaf\xb1\xb6\xb8\xbf]"
+    r"|(^|[^\pL])[\xa1-\xff]*[\xc0-\xff]{2}[\xa1-\xff]*($|[^\pL])"
+)
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -31,14 +38,14 @@ def as_text(cells: pl.Series) -> pl.Series:
     return text.set((text == "").fill_null(False), None)
 
 
-def _written(cells: pl.Series) -> pl.Series:
+def written(cells: pl.Series) -> pl.Series:
     text = as_text(cells).str.normalize("NFKC")
     return text.set(text.str.to_lowercase().is_in(BLANKS).fill_null(False), None)
 
 
 def read_numbers(table: Table, columns: Sequence[int]) -> Iterator[tuple[Floats, Mask]]:
     """Each column as floats, NaN where there is no number, and which of its cells hold something else."""
-    series = [table.cells.to_series(column) for column in columns]
+    series = [table.column(column) for column in columns]
     commas = table.commas and any(cells.dtype == pl.String and _has_comma(cells) for cells in series)
     marks = [_decimal_marks(_digits(c)) if commas and c.dtype == pl.String else set() for c in series]
     for cells, own in zip(series, marks, strict=True):
@@ -48,7 +55,8 @@ def read_numbers(table: Table, columns: Sequence[int]) -> Iterator[tuple[Floats,
             if commas:
                 text = _plain_notation(table, text, own or set().union(*marks), mixed=len(own) == 2)
             numbers = _to_float(text)
-            unreadable = (numbers.is_null() & text.is_not_null()).to_numpy()
+            words = cells.cast(pl.String).set(numbers.is_not_null() | text.is_null(), None)
+            unreadable = (~words.str.to_lowercase().str.contains(STATUS)).fill_null(False).to_numpy()
         yield numbers.to_numpy(), unreadable
 
 
@@ -57,7 +65,7 @@ def _has_comma(cells: pl.Series) -> bool:
 
 
 def _digits(cells: pl.Series) -> pl.Series:
-    return _written(cells).str.replace_all(r"[\s'\u2019]", "").str.replace_all("\N{MINUS SIGN}", "-")
+    return written(cells).str.replace_all(r"[\s'\u2019]", "").str.replace_all("\N{MINUS SIGN}", "-")
 
 
 def _to_float(cells: pl.Series) -> pl.Series:
@@ -82,44 +90,12 @@ def _plain_notation(table: Table, text: pl.Series, marks: set[str], *, mixed: bo
     return with_comma.zip_with(comma.fill_null(False), text.str.replace_all(r",(\d{3})", "$1"))
 
 
-def read_seconds(table: Table, column: int) -> Floats:
-    """A column of dates or times as seconds since 1970, NaN where there is none. No offset means UTC."""
-    cells = table.cells.to_series(column)
-    if cells.dtype.is_temporal():
-        return _seconds(cells)
-    text = (
-        _written(cells)
-        .str.replace(r"^(\d+)[/.](\d+)[/.](\d+)", "$1-$2-$3")
-        .str.replace(r"(\d)T(\d)", "$1 $2")
-        .str.replace(r" ?(Z|UTC)$", "")
-        .str.replace_all(",", "")
-    )
-    if text.drop_nulls().str.contains(r"^\d{9,10}(\.\d+)?$").all():
-        return text.cast(pl.Float64).to_numpy()
-    certain = _parse_dates(
-        text.set(~text.str.contains(r"^\d{4}|[A-Za-z]{3}").fill_null(False), None), "year first"
-    )
-    rest = text.set(pl.Series(~np.isnan(certain)), None)
-    day, month = _parse_dates(rest, "day first"), _parse_dates(rest, "month first")
-    unread_by_day, unread_by_month = np.isnan(day).sum(), np.isnan(month).sum()
-    if unread_by_day == unread_by_month and not np.array_equal(day, month, equal_nan=True):
-        index = int(((day != month) & ~(np.isnan(day) & np.isnan(month))).argmax())
-        cause = f"{shorten(str(cells[index]))} may be day or month first. Write YYYY-MM-DD"
-        raise table.error(index, "ambiguous_date", cause)
-    return np.where(np.isnan(certain), day if unread_by_day <= unread_by_month else month, certain)
-
-
-def _parse_dates(text: pl.Series, order: str) -> Floats:
-    seconds = np.full(len(text), np.nan)
-    written = text.is_not_null().to_numpy()
-    for pattern in (date + clock for date in DATES[order] for clock in CLOCKS):
-        waiting = np.flatnonzero(np.isnan(seconds) & written)
-        if not len(waiting):
-            break
-        seconds[waiting] = _seconds(text.gather(waiting).str.to_datetime(pattern, strict=False))
-    return seconds
-
-
-def _seconds(times: pl.Series) -> Floats:
-    seconds: Floats = (times.dt.epoch("ms").cast(pl.Float64) / 1000).to_numpy()
-    return seconds
+def read_ids(table: Table, column: int) -> pl.Series:
+    cells = table.column(column)
+    ids = as_text(cells).str.strip_suffix(".0") if cells.dtype.is_float() else as_text(cells)
+    if table.guessed and (garbled := cells.str.contains(GARBLED)).any():
+        index = int(garbled.arg_true()[0])
+        cause = f"the file is not in UTF-8, and the id {shorten(cells[index])} looks misread"
+        advice = f"Give {table.hints.spelt('encoding', 'shift_jis')}, or cp1251, gbk, cp1252 or the like"
+        raise table.error(index, "ambiguous_encoding", f"{cause}. {advice}")
+    return ids

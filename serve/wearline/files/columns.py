@@ -1,20 +1,14 @@
 """Matching a table's columns to a model's asset, cycle and channels."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wearline.errors import BadInput, shorten
-from wearline.files.table import Table
+from wearline.errors import BadInput, listed, shorten
+from wearline.files.hints import Usage
+from wearline.files.placing import find_place, named_columns
+from wearline.files.table import Table, column_number
+from wearline.limits import LEAST_SENSORS
 from wearline.model.spec import Layout, fold_name
-
-# Usual spellings, folded, the likeliest first.
-NOUNS = ("asset", "unit", "engine", "machine", "equipment", "device", "pump", "cell", "battery", "serial")
-SUFFIXES = ("id", "", "nr", "no", "number", "num", "name")
-ASSET_NAMES = [*(noun + suffix for noun in NOUNS for suffix in SUFFIXES), "esn", "id"]
-CYCLE_NAMES = ["cycle", "cycles", "timecycles", "timeincycles"]
-CYCLE_NAMES += ["cycle" + suffix for suffix in ("index", "number", "no", "nr")]
-TIME_NAMES = ["timestamp", "datetime", "date", "time", "day"]
 
 
 @dataclass(frozen=True)
@@ -26,85 +20,79 @@ class Columns:
     channels: list[int | None]
 
 
-def find_column(table: Table, names: Sequence[str]) -> int | None:
-    """The column that has the earliest of these folded names."""
-    header = [fold_name(name) for name in table.header or ()]
-    for name in names:
-        if header.count(name) > 1:
-            raise BadInput(
-                "doubled_column", f"{table.source} has two columns called {shorten(name)}. Keep one."
-            )
-        if name in header:
-            return header.index(name)
-    return None
+def usage(table: Table, layout: Layout, columns: Columns, marks: str | None = None) -> Usage:
+    asset, cycle = (None if i is None else table.name(i) for i in (columns.asset, columns.cycle))
+    used = [i for i in columns.channels if i is not None]
+    spare = _spare(table, [*used, columns.asset, columns.cycle, table.require(marks) if marks else None])
+    unused = (table.name(i) or f"column {i + 1}" for i in spare)
+    missing = (c.name for c, i in zip(layout.channels, columns.channels, strict=True) if i is None)
+    return Usage(asset, cycle, tuple(map(table.name, used)), tuple(unused), tuple(missing))
 
 
-def require_column(table: Table, name: str) -> int:
-    column = find_column(table, [fold_name(name)])
-    if column is None:
-        raise BadInput("missing_column", f"{table.source} has no column {shorten(name)}.", channel=name[:40])
-    return column
-
-
-def match_table(table: Table, layout: Layout, asset: str | None = None, cycle: str | None = None) -> Columns:
-    """`asset` and `cycle` name those columns, where the model's names and the usual ones do not."""
+def match_table(table: Table, layout: Layout) -> Columns:
     if table.header is None:
-        return _by_position(table, layout)
+        return _by_position(table, layout, list(range(1 + max(_spare(table, [])))))
+    channels = _by_name(table, layout)
+    if not any(column is not None for column in channels):
+        numbered = [i for i, name in enumerate(table.header) if column_number(name) is not None]
+        if len(numbered) == len(layout.channels):
+            channels = [*numbered]
+        elif len(numbered) > 2:
+            return _by_position(table, layout, numbered)
+    spare, sensors = _spare(table, channels), [channels[i] is not None for i in layout.with_role("sensor")]
+    placing = [i for own in named_columns(table, layout) for i in own]
+    unknown = [table.name(i) for i in spare if i not in placing]
+    if not any(sensors) or (
+        sum(sensors) < LEAST_SENSORS * len(sensors) and len(unknown) >= sensors.count(False)
+    ):
+        expected = [c.name for c, column in zip(layout.channels, channels, strict=True) if column is None]
+        raise BadInput(
+            "missing_column",
+            f"{table.source} has {sum(sensors) or 'none'} of the model's sensors. These columns match no "
+            f"channel: {listed(unknown)}. These names were expected: {listed(expected)}."
+            + f" The file is not in UTF-8, so it may need {table.hints.spelt('encoding', 'NAME')}."
+            * table.guessed,
+        )
+    return Columns(*find_place(table, layout, spare), channels)
+
+
+def channel_of(layout: Layout, name: str) -> int | None:
+    """By its name, or by one such as `Ps30 (psia)`."""
+    bare = re.sub(r"[(\[][^()\[\]]*[)\]]$", "", name)
+    return layout.positions.get(fold_name(name), layout.positions.get(fold_name(bare)))
+
+
+def _by_name(table: Table, layout: Layout) -> list[int | None]:
     channels: list[int | None] = [None] * len(layout.channels)
-    exact = [layout.positions.get(fold_name(name)) for name in table.header]
-    for column, (name, place) in enumerate(zip(table.header, exact, strict=True)):
-        if place is None and _with_unit(layout, name) not in exact:
-            place = _with_unit(layout, name)
+    exact = [layout.positions.get(fold_name(name)) for name in table.header or ()]
+    for column, (name, place) in enumerate(zip(table.header or (), exact, strict=True)):
+        if place is None and channel_of(layout, name) not in exact:
+            place = channel_of(layout, name)
         if place is not None and (other := channels[place]) is not None:
             channel = layout.channels[place].name
-            message = (
-                f"{table.source}: {shorten(table.header[other])} and {shorten(name)} are both {channel}."
-            )
+            message = f"{table.source}: {shorten(table.name(other))} and {shorten(name)} are both {channel}."
             raise BadInput("doubled_column", message + " Keep one.", channel=channel)
         if place is not None:
             channels[place] = column
-    if all(column is None for column in channels):
-        expected = ", ".join(channel.name for channel in layout.channels[:4])
-        message = f"{table.source} has none of the model's channels ({expected}, ...). Check its header."
-        raise BadInput("missing_column", message)
-
-    found = find_place(table, layout, asset or layout.asset_column, cycle or layout.cycle_column)
-    return Columns(
-        require_column(table, asset) if asset else found[0],
-        require_column(table, cycle) if cycle else found[1],
-        channels,
-    )
+    return channels
 
 
-def find_place(table: Table, layout: Layout, asset: str | None, cycle: str | None) -> list[int | None]:
-    """The columns of the asset and of the cycle, under these names or else under usual ones."""
-    usual = TIME_NAMES if layout.period_seconds else [*CYCLE_NAMES, "time"]
-    return [
-        find_column(
-            table, [n for n in (*map(fold_name, filter(None, [known])), *names) if n not in layout.positions]
-        )
-        for known, names in ((asset, ASSET_NAMES), (cycle, usual))
-    ]
+def _spare(table: Table, taken: list[int | None]) -> list[int]:
+    """The other columns that hold anything."""
+    return [i for i, cells in enumerate(table.cells) if i not in taken and cells.null_count() < len(cells)]
 
 
-def _with_unit(layout: Layout, name: str) -> int | None:
-    """The channel that a name such as `Ps30 (psia)` stands for."""
-    return layout.positions.get(fold_name(re.sub(r"[(\[][^()\[\]]*[)\]]$", "", name)))
-
-
-def _by_position(table: Table, layout: Layout) -> Columns:
+def _by_position(table: Table, layout: Layout, columns: list[int]) -> Columns:
     count = len(layout.channels)
-    width = 1 + max(i for i, cells in enumerate(table.cells) if cells.null_count() < len(cells))
-    if width == count:
-        return Columns(None, None, list(range(count)))
-    if width == count + 2 or (width > count + 2 and _mostly_empty(table, count + 2)):
-        return Columns(0, 1, list(range(2, count + 2)))
+    if len(columns) == count:
+        return Columns(None, None, [*columns])
+    surplus = columns[count + 2 :]
+    if len(columns) == count + 2 or (
+        surplus and 2 * table.column(surplus[0]).null_count() > table.cells.height
+    ):
+        return Columns(columns[0], columns[1], [*columns[2 : count + 2]])
     raise BadInput(
         "missing_header",
-        f"{table.source} has {width} columns and no header. Add one, or give the asset, the cycle and the "
-        f"model's {count} channels, in that order.",
+        f"{table.source} has {len(columns)} columns and no header that names them. Add one, or give the "
+        f"asset, the cycle and the model's {count} channels, in that order.",
     )
-
-
-def _mostly_empty(table: Table, column: int) -> bool:
-    return 2 * table.cells.to_series(column).null_count() > table.cells.height

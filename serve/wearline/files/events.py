@@ -7,14 +7,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from wearline.arrays import Floats, Ints, Mask
 from wearline.errors import BadInput, shorten
-from wearline.files.cells import as_text, read_numbers
-from wearline.files.columns import find_place, require_column
-from wearline.files.histories import History, read_ids, read_times
+from wearline.files.cells import as_text, read_ids, read_numbers
+from wearline.files.disk import read_table
+from wearline.files.hints import Hints
+from wearline.files.histories import History, read_times
 from wearline.files.periods import number_periods
-from wearline.files.table import Table, read_table
+from wearline.files.placing import named_columns
+from wearline.files.table import Table
+from wearline.files.times import looks_dated
 from wearline.lives import Life, cut_lives, marked_failures
 from wearline.model.spec import Layout
 
@@ -26,12 +30,15 @@ NEVER = np.array([])
 Log = dict[str, Floats]  # each asset's cycles or times
 
 
-def read_log(paths: Sequence[Path], layout: Layout, asset: str | None, cycle: str | None) -> Log:
-    """`asset` and `cycle` name those columns in the readings. A log may also use the usual names."""
+def read_log(paths: Sequence[Path], layout: Layout, hints: Hints) -> Log:
+    """A log names its columns as the readings do, or in a usual way."""
     log: dict[str, list[float]] = {}
-    for table in map(read_table, paths):
-        columns = find_place(table, layout, asset or layout.asset_column, cycle or layout.cycle_column)
-        if columns[0] is None or columns[1] is None:
+    asset, cycle = hints.asset_column or layout.asset_column, hints.cycle_column or layout.cycle_column
+    for table in (read_table(path, hints) for path in paths):
+        assets, cycles = named_columns(table, replace(layout, asset_column=asset, cycle_column=cycle))
+        dates = [i for i, cells in enumerate(table.cells) if layout.period_seconds and looks_dated(cells)]
+        columns = assets[:1] + (cycles[:1] or dates * (len(dates) == 1))
+        if len(columns) < 2:
             wanted = "a date or time" if layout.period_seconds else "a cycle"
             message = f"{table.source} needs a column that names the asset, and one with {wanted}."
             raise BadInput("missing_column", f"{message} Name them as in the readings.")
@@ -46,7 +53,7 @@ def read_log(paths: Sequence[Path], layout: Layout, asset: str | None, cycle: st
 
 def read_marks(table: Table, name: str) -> Mask:
     """Which rows the column marks as failed. A header that is repeated marks none."""
-    marks = as_text(table.cells.to_series(column := require_column(table, name))).str.to_lowercase()
+    marks = as_text(table.cells.to_series(column := table.require(name))).str.to_lowercase()
     header = (table.header or [""])[column].lower()
     unclear = ~marks.is_in([*FAILED, *RUNNING, header]).fill_null(True).to_numpy()
     # A row of units sits right under the header.
@@ -66,7 +73,7 @@ def read_crossings(table: Table, rule: str) -> Mask:
             f'{shorten(rule)} is not a rule. Write a column, <, <=, > or >=, and a number: "Capacity < 0.88".'
         )
         raise BadInput("invalid_option", message)
-    values, _ = next(read_numbers(table, [require_column(table, match[1].strip("\"'`"))]))
+    values, _ = next(read_numbers(table, [table.require(match[1].strip("\"'`"))]))
     crossed: Mask = COMPARISONS[match[2]](values, float(match[3]))
     return crossed
 

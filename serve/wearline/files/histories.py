@@ -1,24 +1,29 @@
 """From a table to each asset's history. One asset's bad row does not cost the others theirs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from wearline.arrays import Floats, Ints, Mask
-from wearline.errors import BadInput, WearlineError
-from wearline.files.cells import as_text, read_numbers, read_seconds
+from wearline.errors import BadInput, WearlineError, shorten
+from wearline.files.cells import as_text, read_ids, read_numbers
 from wearline.files.columns import Columns
+from wearline.files.joining import stem_of
 from wearline.files.periods import combine, number_periods
 from wearline.files.table import Table
+from wearline.files.times import DAY, read_seconds
 from wearline.limits import MAX_ID
 from wearline.model.spec import Layout
 from wearline.model.validation import FLOAT32_MAX
 from wearline.window import in_order
 
 SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "average", "mean"}  # as a spreadsheet adds them
+# When an id in several files is several assets: if the files disagree on any cycle, or on their first.
+Apart = Literal["never", "on any", "on the first"]
 
 
 @dataclass(frozen=True)
@@ -58,8 +63,11 @@ class History:
         )
 
 
-def histories(table: Table, layout: Layout, columns: Columns) -> Iterator[History | WearlineError]:
+def histories(
+    table: Table, layout: Layout, columns: Columns, apart: Apart = "never"
+) -> Iterator[History | WearlineError]:
     """Each asset in order of first appearance. A table with no asset column is one, named for its file."""
+    table = replace(table, cycle=columns.cycle)
     readings, unreadable = _readings(table, layout, columns)
     numbers = None if columns.cycle is None else read_times(table, layout, columns.cycle)
     # Empty rows, units, repeated headers and notes hold neither a reading nor a cycle.
@@ -70,7 +78,10 @@ def histories(table: Table, layout: Layout, columns: Columns) -> Iterator[Histor
         raise BadInput("empty_file", f"{table.source} has no rows of readings.")
     spilled, spoilt = _spilled(table, columns), np.any(unreadable, axis=1)
 
-    for asset_id, rows in _group(table, columns.asset, content):
+    groups = _group(table, columns.asset, content)
+    if table.parts and numbers is not None and apart != "never":
+        groups = (part for group in groups for part in _by_file(table, *group, readings, numbers, apart))
+    for asset_id, rows in groups:
         if asset_id.casefold() in SUMMARY_ROWS and len(rows) == 1:
             continue
         try:
@@ -81,9 +92,8 @@ def histories(table: Table, layout: Layout, columns: Columns) -> Iterator[Histor
             if spoilt[rows].any():
                 row, channel = np.argwhere(unreadable[rows])[0]
                 name = layout.channels[channel].name
-                cause = (
-                    f"{name} is not a number that fits a 32-bit float. Leave the cell empty if it is missing"
-                )
+                cell = shorten(str(table.column(columns.channels[channel] or 0)[int(rows[row])]))
+                cause = f"{name} is {cell}, not a number that fits a 32-bit float. Leave it empty if missing"
                 raise table.error(rows[row], "invalid_number", cause, name)
             own = np.ascontiguousarray(readings[rows])
             if numbers is None:
@@ -124,7 +134,7 @@ def _spilled(table: Table, columns: Columns) -> Mask:
 
 def _group(table: Table, column: int | None, content: Mask) -> Iterator[tuple[str, Ints]]:
     if column is None:
-        yield PurePath(table.source.removesuffix(".gz")).stem, np.flatnonzero(content)
+        yield stem_of(table.source), np.flatnonzero(content)
         return
     ids = read_ids(table, column)
     if (nameless := ids.is_null().to_numpy() & content).any():
@@ -137,14 +147,55 @@ def _group(table: Table, column: int | None, content: Mask) -> Iterator[tuple[st
         yield asset_id, rows.to_numpy().astype(np.int64)
 
 
+def _by_file(
+    table: Table, asset_id: str, rows: Ints, readings: Floats, times: Floats, apart: Apart
+) -> list[tuple[str, Ints]]:
+    """An id whose files all overlap in time and disagree, as if numbering restarts, is an asset in each."""
+    parts = [
+        own for own in np.split(rows, rows.searchsorted([start for start, _ in table.parts])) if len(own)
+    ]
+    starts, ends = ([reduce(times[own]) for own in parts] for reduce in (np.fmin.reduce, np.fmax.reduce))
+    if len(parts) < 2 or not max(starts) <= min(ends if apart == "on any" else starts):
+        return [(asset_id, rows)]
+    compared = rows if apart == "on any" else rows[times[rows] == starts[0]]
+    distinct = np.unique(
+        np.nan_to_num(np.column_stack([times[compared], readings[compared]]), nan=-np.inf), axis=0
+    )
+    if len(np.unique(distinct[:, 0])) == len(distinct):
+        return [(asset_id, rows)]
+    sources = [table.source_of(own[0]) for own in parts]
+    names = [PurePath(source).name for source in sources]
+    names = names if len(set(names)) == len(names) else sources
+    return [(f"{asset_id} ({name[-MAX_ID // 2 :]})", own) for name, own in zip(names, parts, strict=True)]
+
+
+def _repeats_an_hour(times: Floats) -> Mask:
+    """Rows that show a time for the second time, early on a Sunday of a month in which clocks go back."""
+    again = np.ones(len(times), bool)
+    again[np.unique(times, return_index=True)[1]] = False
+    month = times.astype("datetime64[s]").astype("datetime64[M]").astype(int) % 12 + 1
+    early = (times // DAY % 7 == 3) & (times % DAY >= 3600) & (times % DAY < 4 * 3600)
+    return np.asarray(again & early & np.isin(month, (4, 10, 11)))
+
+
 def _ordered(
     table: Table, layout: Layout, asset_id: str, readings: Floats, rows: Ints, times: Floats
 ) -> History:
     if layout.period_seconds or layout.cycle_width:
         if np.isnan(times).any():
-            cause = "no date. Write YYYY-MM-DD hh:mm" if layout.period_seconds else "no number for its use"
+            cause = (
+                "that is no date. Write YYYY-MM-DD hh:mm" if layout.period_seconds else "that is no number"
+            )
             raise table.error(rows[np.isnan(times).argmax()], "invalid_time", cause)
-        numbers: Floats = np.unique(times, return_inverse=True)[1].astype(np.float64)
+        distinct, ranks = np.unique(times, return_inverse=True)
+        if (
+            layout.period_seconds
+            and len(distinct) < len(times)
+            and np.median(np.diff(distinct, append=np.inf)) <= 3600
+        ):
+            times = times + 1e-3 * _repeats_an_hour(times)
+            ranks = np.unique(times, return_inverse=True)[1]
+        numbers: Floats = ranks.astype(np.float64)
     else:
         numbers = times
     try:
@@ -159,11 +210,8 @@ def _ordered(
     return History(asset_id, readings, cycles, rows, times)
 
 
-def read_ids(table: Table, column: int) -> pl.Series:
-    cells = table.cells.to_series(column)
-    return as_text(cells).str.strip_suffix(".0") if cells.dtype.is_float() else as_text(cells)
-
-
 def read_times(table: Table, layout: Layout, column: int) -> Floats:
     """The cycle column as it is, or as seconds."""
-    return read_seconds(table, column) if layout.period_seconds else next(read_numbers(table, [column]))[0]
+    if layout.period_seconds:
+        return read_seconds(table, column, layout.period_seconds)
+    return next(read_numbers(table, [column]))[0]

@@ -2,23 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from wearline.errors import BadInput
+from wearline.files import load_polars
+from wearline.files.hints import TIME_NAMES, Hints
 from wearline.model.spec import Layout, Spec, fold_name
 from wearline.model.validation import make_window
 from wearline.window import Options, Window, check_size
 
 
-def to_window(spec: Spec, data: Any, columns: Sequence[str] | None, options: Options) -> Window:
+def to_window(spec: Spec, data: Any, columns: Sequence[str] | None, options: Options, hints: Hints) -> Window:
     if hasattr(data, "columns"):
-        from wearline.files.assets import frame_window  # loads polars
-
-        return frame_window(spec, data, columns, options)
+        return _frames().frame_window(spec, data, columns, options, hints)  # type: ignore[no-any-return]
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         data, columns = from_objects(data, columns, len(spec.layout.channels))
+    if np.ma.isMaskedArray(data) or (isinstance(data, list | tuple) and any(map(np.ma.isMaskedArray, data))):
+        data = np.ma.masked_array(data, dtype=np.float64).filled(np.nan)
+    if columns is not None and is_dated(spec.layout, columns):
+        return dated_window(spec, data, columns, options, hints)
     try:
         values = np.asarray(with_codes(spec.layout, data, columns))
         if values.dtype.kind not in "fiuO":
@@ -28,6 +34,27 @@ def to_window(spec: Spec, data: Any, columns: Sequence[str] | None, options: Opt
         message = "The window must be rows of equal length that hold numbers, with None or NaN for missing."
         raise BadInput("invalid_window", message, field="window") from None
     return make_window(spec, values, columns, options)
+
+
+def is_dated(layout: Layout, columns: Sequence[str]) -> bool:
+    """Whether rows carry a time or the asset's id, as a file's do, and nothing else but readings."""
+    counted = {"cycle"} | (
+        {fold_name(layout.cycle_column or "")} if layout.has_age and not layout.cycle_width else set()
+    )
+    others = {name for name in map(fold_name, columns) if name not in layout.positions} - counted
+    own = map(fold_name, filter(None, (layout.asset_column, layout.cycle_column)))
+    return bool(others) and others <= {*TIME_NAMES, *own}
+
+
+def dated_window(spec: Spec, rows: Any, columns: Sequence[str], options: Options, hints: Hints) -> Window:
+    check_size(len(rows) * len(columns))
+    window: Window = _frames().rows_window(spec, rows, columns, options, hints)
+    return window
+
+
+def _frames() -> ModuleType:
+    load_polars()
+    return import_module("wearline.files.frames")
 
 
 def with_codes(layout: Layout, rows: Any, columns: Sequence[str] | None) -> Any:
@@ -60,7 +87,7 @@ def from_objects(
     names = list(rows[0])
     if all(list(row) == names for row in rows):
         return [list(row.values()) for row in rows], names
-    # One name too many is enough to be refused as unknown or doubled.
-    names = list(dict.fromkeys(name for row in rows for name in row))[: channels + 2]
+    # Beside a cycle, a time and an id, one name too many is enough to be refused as unknown or doubled.
+    names = list(dict.fromkeys(name for row in rows for name in row))[: channels + 4]
     check_size(len(rows) * len(names))
     return [list(map(row.get, names)) for row in rows], names

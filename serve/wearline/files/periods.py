@@ -32,11 +32,13 @@ def combine(readings: Floats, starts: Ints, layout: Layout) -> Floats:
     period, present = np.arange(len(starts)).repeat(sizes), ~np.isnan(readings)
     usual = np.ones(len(readings), bool)
     for setting in layout.with_role("setting"):
-        values = np.where(usual, readings[:, setting], np.nan)
+        # Tags that are logged apart take the period's latest setting before them, if there is one.
+        latest = np.maximum.accumulate(np.where(present[:, setting], np.arange(len(period)), starts[period]))
+        values = np.where(usual, readings[latest, setting], np.nan)
         known = np.add.reduceat(~np.isnan(values), starts, dtype=int)
         median = values[np.lexsort((values, period))][starts + known // 2]
         near = np.abs(values - median[period]) <= layout.channels[setting].width
-        usual = np.where((known > 0)[period], near, usual)
+        usual &= near | np.isnan(values)
 
     kinds = np.array([channel.kind for channel in layout.channels])
     counted = present & (usual[:, None] | (kinds == "count"))

@@ -29,7 +29,8 @@ def create_app(service: Service) -> ASGIApp:
         redoc_url=None,
         static_url="/docs/static",
         redirect_slashes=False,
-        swagger_ui_parameters={"validatorUrl": None},  # its default is another host
+        docs_url=None,
+        servers=[{"url": "."}],  # beside openapi.json, under whatever prefix a proxy gives
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.add_exception_handler(WearlineError, _render_error)

@@ -1,17 +1,33 @@
-"""Timing out slow and stalled clients, which uvicorn does only between requests."""
+"""What uvicorn leaves undone: timing out slow clients, bounding a pipeline, and declining an upgrade."""
 
 import asyncio
 import math
 import selectors
+from collections.abc import Callable
 from time import monotonic
 
+import httptools
 import msgspec
+from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from wearline.errors import Failure, Problem
 
 SLOWEST = 2**16  # bytes a second that a client must average, after a grace of one timeout
 MOST_HEADER_BYTES = 2**16
+PIECE = 2**14  # bytes that are parsed at a time, which bounds the requests that wait in a pipeline
+
+
+class Flow(FlowControl):
+    """uvicorn reads on after every reply, however many requests are still waiting for theirs."""
+
+    def __init__(self, transport: asyncio.Transport, behind: Callable[[], object]) -> None:
+        super().__init__(transport)
+        self.behind = behind
+
+    def resume_reading(self) -> None:
+        if self.read_paused and not self.behind():
+            super().resume_reading()
 
 
 class Connection(HttpToolsProtocol):
@@ -21,20 +37,47 @@ class Connection(HttpToolsProtocol):
     received = 0
     in_headers = True
     stopping = False
+    unparsed = memoryview(b"")
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.flow = Flow(transport, lambda: self.pipeline or self.unparsed)
         self.owed_since = self.heard_at = monotonic()
 
     def data_received(self, data: bytes) -> None:
+        self.unparsed = memoryview(bytes(self.unparsed) + data if self.unparsed else data)
+        self._parse()
+
+    def _parse(self) -> None:
+        self._unset_keepalive_if_required()
         self.heard_at = monotonic()
-        self.owed_since = min(self.owed_since, self.heard_at)
-        self.received += len(data)
-        super().data_received(data)
-        if self.in_headers and self.received > MOST_HEADER_BYTES:
-            self._hang_up(
-                b"431 Request Header Fields Too Large", "headers_too_large", "Headers are at most 64 KiB."
-            )
+        while self.unparsed and not self.pipeline and not self.transport.is_closing():
+            piece, rest = self.unparsed[:PIECE], self.unparsed[PIECE:]
+            self.owed_since = min(self.owed_since, self.heard_at)
+            self.received += len(piece)
+            try:
+                self.parser.feed_data(piece)
+            except httptools.HttpParserUpgrade as offer:
+                rest = memoryview(self._without_offer() + self.unparsed[offer.args[0] :])
+            except httptools.HttpParserError:
+                self.send_400_response("Invalid HTTP request received.")
+            self.unparsed = rest or memoryview(b"")  # an empty view would keep what it is of
+            if self.in_headers and self.received > MOST_HEADER_BYTES:
+                self._hang_up(
+                    b"431 Request Header Fields Too Large", "headers_too_large", "Headers are at most 64 KiB."
+                )
+        if self.unparsed:
+            self.flow.pause_reading()
+
+    def _without_offer(self) -> bytes:
+        """The parser stops at an offer to upgrade, as Java and curl make. A new one reads the request."""
+        method, version = self.parser.get_method(), self.parser.get_http_version()
+        if method == b"CONNECT":
+            self.send_400_response("This is no proxy.")
+        self.parser, self.received = httptools.HttpRequestParser(self), 0
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn does
+        headers = b"".join(b"%b: %b\r\n" % header for header in self.headers if header[0] != b"upgrade")
+        return b"%b %b HTTP/%b\r\n%b\r\n" % (method, self.url, version.encode(), headers)
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
@@ -42,12 +85,16 @@ class Connection(HttpToolsProtocol):
         self.owed_since, self.received = min(self.owed_since, self.heard_at), max(self.received, 1)
 
     def on_headers_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         super().on_headers_complete()
         self.in_headers = False
         if self.stopping:
             self.cycle.keep_alive = False
 
     def on_message_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         super().on_message_complete()
         self.owed_since, self.in_headers, self.received = math.inf, True, 0
 
@@ -55,6 +102,9 @@ class Connection(HttpToolsProtocol):
         if not self.pipeline:
             self.cycle.body.clear()  # a body that was shed unread would stay until the next request
         super().on_response_complete()
+        if self.unparsed and not self.pipeline:
+            self._parse()
+            self.flow.resume_reading()
 
     def shutdown(self) -> None:
         """uvicorn takes a connection for idle even when a request on it is under way or waiting unread."""

@@ -6,6 +6,7 @@ the same parts to the same validation.
 
 import re
 import threading
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain
@@ -14,26 +15,30 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 import simdjson
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct
 
 from wearline.arrays import Floats
 from wearline.errors import BadInput, TooLarge, WearlineError
-from wearline.files.in_memory import from_objects, with_codes
+from wearline.files.hints import NO_HINTS
+from wearline.files.in_memory import dated_window, from_objects, is_dated, with_codes
 from wearline.limits import MAX_ID, MAX_ITEMS
 from wearline.model.spec import Spec
-from wearline.model.validation import make_window
-from wearline.window import Options, Window, check_size, invalid_field
+from wearline.model.validation import make_window, match_columns
+from wearline.window import Options, Window, check_size, invalid_field, make_options
 
 T = TypeVar("T")
 NULL = Raw(b"null")
-Parts = tuple[Floats, list[str] | None, Options]  # a request's numbers, columns and other fields
+Parts = tuple[Any, list[str] | None, Options]  # a request's rows, columns and other fields
 MOST_AT_ONCE = 2**21  # bytes that simdjson is given, since it needs up to 12 times as many
-MOST_COLUMNS_BYTES = 2**18
+MOST_COLUMNS_BYTES, MOST_OPTION_BYTES = 2**18, 2**11
 
 
-class Request(Options, kw_only=True):
-    window: Raw
-    columns: Raw = field(default_factory=Raw)
+# The options stay bytes too, since each has several spellings.
+Request = msgspec.defstruct(
+    "Request",
+    [("window", Raw), *((name, Raw, NULL) for name in ("columns", *Options.__struct_fields__))],
+    forbid_unknown_fields=True,
+)
 
 
 class Batch(Struct, forbid_unknown_fields=True):
@@ -41,10 +46,11 @@ class Batch(Struct, forbid_unknown_fields=True):
 
 
 class _Named(Struct):
-    asset_id: str | None = None
+    asset_id: str | int | None = None
 
 
 _request = msgspec.json.Decoder(Request)
+_anything = msgspec.json.Decoder()
 _rows = msgspec.json.Decoder(list[list[float | None] | dict[str, float | None]])
 _rows_with_text = msgspec.json.Decoder(list[list[float | str | None] | dict[str, float | str | None]])
 _parsers = threading.local()
@@ -52,7 +58,9 @@ _parsers = threading.local()
 
 def decode(decoder: msgspec.json.Decoder[T], content: bytes | bytearray | Raw) -> T:
     try:
-        return decoder.decode(content)
+        return decoder.decode(
+            memoryview(content)[3:] if bytes(memoryview(content)[:3]) == BOM_UTF8 else content
+        )
     except msgspec.ValidationError as error:
         raise invalid_field(error) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -67,7 +75,10 @@ def decode(decoder: msgspec.json.Decoder[T], content: bytes | bytearray | Raw) -
 
 
 def decode_request(spec: Spec, content: bytes | bytearray | Raw) -> Window:
-    return make_window(spec, *(_usual_request(content) or _any_request(spec, content)))
+    rows, columns, options = _usual_request(content) or _any_request(spec, content)
+    if columns and is_dated(spec.layout, columns):
+        return dated_window(spec, rows, columns, options, NO_HINTS["json"])
+    return make_window(spec, rows, columns, options)
 
 
 def decode_batch(spec: Spec, content: bytes | bytearray) -> Iterator[Window | WearlineError]:
@@ -107,7 +118,7 @@ def _asset_id(item: Raw) -> str | None:
         asset_id = msgspec.json.decode(item, type=_Named).asset_id
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
-    return asset_id if asset_id and len(asset_id) <= MAX_ID else None
+    return str(asset_id) if asset_id is not None and 0 < len(str(asset_id)) <= MAX_ID else None
 
 
 def _columns(raw: Raw) -> list[str]:
@@ -145,19 +156,30 @@ def _usual_request(content: bytes | bytearray | Raw) -> Parts | None:
 
 def _any_request(spec: Spec, content: bytes | bytearray | Raw) -> Parts:
     """The window stays bytes until its size has been checked."""
-    request = decode(_request, content)
-    text = bytes(request.window)
-    columns = _columns(request.columns) if request.columns and request.columns != NULL else None
-    request.window = request.columns = NULL  # they would keep the whole body alive
+    fields = msgspec.structs.asdict(decode(_request, content))
+    text, named = bytes(fields.pop("window")), fields.pop("columns")
+    options = make_options({name: _option(name, raw) for name, raw in fields.items() if raw != NULL})
     check_size(text.count(b",") + 1)
-    return *_any_rows(spec, text, columns), request
+    return *_any_rows(spec, text, None if named == NULL else _columns(named)), options
 
 
-def _any_rows(spec: Spec, text: bytes, columns: list[str] | None) -> tuple[Floats, list[str] | None]:
-    """Rows with nulls, rows as objects, and the exact cause when the window is neither."""
-    has_text = any(channel.values for channel in spec.layout.channels)
+def _option(name: str, raw: Raw) -> object:
+    if len(raw) > MOST_OPTION_BYTES:
+        raise BadInput("invalid_field", f"{name} is too long.", field=name)
     try:
-        rows: list[Any] = (_rows_with_text if has_text else _rows).decode(text)
+        return decode(_anything, raw)
+    except BadInput:
+        raise BadInput("invalid_field", f"{name} is out of range.", field=name) from None
+
+
+def _any_rows(spec: Spec, text: bytes, columns: list[str] | None) -> tuple[Any, list[str] | None]:
+    """Rows with nulls or text, rows as objects, and the exact cause when the window is none of those."""
+    has_text = False
+    try:
+        try:
+            rows: list[Any] = _rows.decode(text)
+        except msgspec.ValidationError:
+            rows, has_text = _rows_with_text.decode(text), True
     except (msgspec.ValidationError, UnicodeDecodeError) as error:
         raise _invalid_cell(spec, error, columns) from None
     for number, row in enumerate(rows, 1):
@@ -171,7 +193,11 @@ def _any_rows(spec: Spec, text: bytes, columns: list[str] | None) -> tuple[Float
         if surplus > 0 and surplus > sum(part.count(":") for part in texts):
             raise BadInput("doubled_column", "A row names a channel twice. Send each once.", field="window")
         rows, columns = from_objects(rows, columns, len(spec.layout.channels))
+    if has_text and columns and is_dated(spec.layout, columns):
+        return rows, columns
     if has_text:
+        if columns:
+            match_columns(spec.layout, columns)
         try:
             rows = msgspec.convert(with_codes(spec.layout, rows, columns), list[list[float | None]])
         except msgspec.ValidationError as error:

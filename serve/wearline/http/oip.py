@@ -24,10 +24,6 @@ def _band(p: Prediction) -> tuple[float, float]:
     return p.rul_band.low, math.nan if p.rul_band.high is None else p.rul_band.high
 
 
-def _chance(p: Prediction) -> tuple[float]:
-    return (math.nan if p.failure_probability is msgspec.UNSET else p.failure_probability,)
-
-
 # Each output's datatype, its shape for one window, and its values.
 OUTPUTS: dict[str, tuple[Literal["FP32", "BYTES"], list[int], Callable[[Prediction], tuple[Any, ...]]]] = {
     "probabilities": ("FP32", [3], lambda p: msgspec.structs.astuple(p.probabilities)),
@@ -35,7 +31,7 @@ OUTPUTS: dict[str, tuple[Literal["FP32", "BYTES"], list[int], Callable[[Predicti
     "rul": ("FP32", [], lambda p: (p.rul,)),
     "rul_band": ("FP32", [2], _band),
     "warnings": ("BYTES", [], lambda p: (msgspec.json.encode(p.warnings).decode(),)),
-    "failure_probability": ("FP32", [], _chance),
+    "failure_probability": ("FP32", [], lambda p: (p.failure_probability,)),
 }
 
 
@@ -120,12 +116,14 @@ def _read(spec: Spec, call: Call) -> tuple[Inference, int, Iterator[Window | Wea
     if len(OUTPUTS.keys() & wanted) < len(wanted):
         raise BadInput("invalid_tensor", f"Ask once each for any of: {', '.join(OUTPUTS)}.", field="outputs")
     given = request.parameters or Parameters()
+    if "failure_probability" in wanted and given.horizon is None:
+        raise BadInput("invalid_tensor", "failure_probability needs the parameter horizon.", field="outputs")
     shared = {"record": given.record, "confidence": given.confidence, "horizon": given.horizon}
 
     def windows() -> Iterator[Window | WearlineError]:
         for index, rows in enumerate(batch):
             age = math.nan if ages is None else float(ages.flat[index])
-            cycle = None if math.isnan(age) else int(age) if age.is_integer() else age
+            cycle = None if math.isnan(age) else age
             if math.isnan(rows[0, 0]):  # shorter windows of a batch are padded on the left
                 rows = rows[np.isnan(rows).all(1).argmin() :]
             try:

@@ -8,6 +8,8 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from wearline.errors import BadInput, WearlineError
+from wearline.files import load_polars
+from wearline.files.hints import Hints, take_hints
 from wearline.http.decode import decode_batch, decode_request
 from wearline.http.scheduler import SMALL_BODY
 from wearline.http.service import Call, Reply, Service
@@ -17,7 +19,7 @@ from wearline.window import Options, Window, make_options
 
 CSV = ((b"content-type", b"text/csv; charset=utf-8"),)
 _encode = msgspec.json.Encoder().encode
-_JSON_START = re.compile(rb"\s*(\{|\[\s*[{\[])")  # and not a title in brackets
+_JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[{\[])")  # and not a title in brackets
 
 
 async def predict(service: Service, call: Call) -> Reply:
@@ -43,18 +45,19 @@ async def predict_batch(service: Service, call: Call) -> Reply:
         raise BadInput("unreadable_file", message)
     else:
         query = dict(parse_qsl(call.query.decode("latin-1"), keep_blank_values=True))
-        names = query.pop("asset_column", None), query.pop("cycle_column", None)
+        hints, told = take_hints(query, "query"), list[object]()
         if (form := query.pop("format", "json")) not in ("json", "csv"):
             raise BadInput("invalid_field", "format is json or csv.", field="format")
         if "cycle" in query:
             raise BadInput("unknown_field", "A file gives ages in its cycle column.", field="cycle")
         options = make_options({"record": False, **query}, from_text=True)
         outcomes = await service.score_many(
-            lambda: _file_windows(service, call, options, names), call.headers
+            lambda: _file_windows(service, call, options, hints, told), call.headers
         )
         if form == "csv":
             text = await asyncio.to_thread(as_csv, outcomes, options, horizon=options.horizon)
             return Reply(text.encode(), CSV)
+        return Reply(b'{"items":%b,"columns":%b}' % (as_json(outcomes), _encode(told[0])))
     return Reply(b'{"items":%b}' % as_json(outcomes))
 
 
@@ -65,13 +68,15 @@ def _refuse_query(call: Call) -> None:
 
 
 def _file_windows(
-    service: Service, call: Call, options: Options, names: tuple[str | None, str | None]
+    service: Service, call: Call, options: Options, hints: Hints, told: list[object]
 ) -> Iterator[Window | WearlineError]:
-    # polars loads with the first file, so that it does not slow the start.
-    from wearline.files.assets import table_windows
-    from wearline.files.columns import match_table
-    from wearline.files.table import parse_text
+    """Adds to `told` which columns were used."""
+    load_polars()
+    from wearline.files.assets import matched, table_windows
+    from wearline.files.columns import usage
+    from wearline.files.text import parse_text
 
     check_horizon(service.spec, options)
-    table = parse_text(call.body, "upload", limited=True)
-    return table_windows(service.spec, table, options, match_table(table, service.spec.layout, *names))
+    table, columns = matched(parse_text(call.body, "upload", hints, limited=True), service.spec.layout)
+    told.append(usage(table, service.spec.layout, columns))
+    return table_windows(service.spec, table, columns, options)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 from fastapi import Body, FastAPI, HTTPException, Path, Query, Request, Response, Security
+from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -75,7 +76,7 @@ def add_routes(app: FastAPI, service: Service) -> dict[str, Scorer]:
     tensors = {"inputs": [tensor], "parameters": {"record": False}}
     lines = [[c.name for c in spec.layout.channels], *rows.tolist()]
     file = {"schema": {"type": "string", "examples": ["\n".join("\t".join(map(str, x)) for x in lines)]}}
-    model_name = Path(json_schema_extra={"enum": [spec.name]})
+    model_name = Path(json_schema_extra={"enum": [predictor.id.name]})
 
     @route("POST", "/predict", predict.predict, response_model=schemas.Prediction)
     def score_one_window(request: Annotated[schemas.Request, Body(examples=[window])]) -> None:
@@ -136,6 +137,7 @@ def add_routes(app: FastAPI, service: Service) -> dict[str, Scorer]:
         return schemas.Retirement(retired=asset_id)
 
     @route("GET", "/v2")
+    @route("GET", "/v2/", include_in_schema=False)
     async def server_metadata() -> schemas.ServerMetadata:
         return schemas.ServerMetadata(version=app.version)
 
@@ -167,6 +169,18 @@ def add_routes(app: FastAPI, service: Service) -> dict[str, Scorer]:
     async def sample_file() -> Response:
         """A synthetic fleet that suits this model."""
         return Response(await service.scheduler.run(sample), media_type="text/csv")
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        """Its URLs are relative, so that it works under a path prefix."""
+        return get_swagger_ui_html(
+            openapi_url="openapi.json",
+            title=app.title,
+            swagger_js_url="docs/static/swagger-ui-bundle.js",
+            swagger_css_url="docs/static/swagger-ui.css",
+            swagger_favicon_url="docs/static/favicon.png",
+            swagger_ui_parameters={"validatorUrl": None},  # its default is another host
+        )
 
     @app.get("/", include_in_schema=False)
     async def console() -> Response:

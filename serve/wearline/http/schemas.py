@@ -9,6 +9,7 @@ import msgspec
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from wearline import errors, limits, window
+from wearline.files.hints import HINTS, Hints, Usage
 from wearline.http import tensors
 from wearline.model.spec import Channel
 from wearline.scoring import prediction
@@ -34,7 +35,7 @@ def _translate(kind: Any) -> Any:
         return Field(**{name: getattr(kind, name) for name in CONSTRAINTS})
     if origin in (Union, UnionType):
         return reduce(operator.or_, map(_translate, parts))
-    if origin is not None:
+    if origin is not None and origin is not Literal:
         return origin[tuple(map(_translate, parts))]
     if kind is msgspec.Raw:  # a tensor's data, which is parsed apart
         return Annotated[list[Any], Field(description="Row-major, flat or nested.")]
@@ -47,12 +48,16 @@ Prediction, Failure = model_of(prediction.Prediction), model_of(errors.Failure)
 Options, Inference = model_of(window.Options), model_of(tensors.Inference)
 
 
-class Request(Options):  # type: ignore[misc, valid-type]
+_nullable: dict[str, Any] = {name: (f.annotation | None, f) for name, f in Options.model_fields.items()}
+_nullable["asset_id"] = (_translate(window.AssetId) | int | None, None)
+
+
+class Request(create_model("Nullable", **_nullable)):  # type: ignore[misc]
     """One asset's window, and what is asked about it."""
 
     model_config = ConfigDict(extra="forbid")
     window: list[list[float | str | None] | dict[str, float | str | None]] = Field(
-        description="Raw readings, a row a cycle, oldest first. Null is missing, and text a category.",
+        description="Raw readings, a row a cycle, oldest first. Null is missing. Text is a category or date.",
         min_length=1,
         max_length=limits.MAX_SPAN,
     )
@@ -67,17 +72,19 @@ class Batch(BaseModel, extra="forbid"):
     )
 
 
-BatchReply = create_model("BatchReply", items=list[Prediction | Failure])  # type: ignore[valid-type]
+BatchReply = create_model(
+    "BatchReply",
+    items=list[Prediction | Failure],  # type: ignore[valid-type]
+    columns=(model_of(Usage), Field(default_factory=lambda: None, description="For a file.")),
+)
 _shared: dict[str, Any] = {
     name: (f.annotation, f) for name, f in Options.model_fields.items() if name != "cycle"
-}
+} | {name: (f.annotation, f) for name, f in model_of(Hints).model_fields.items() if name in HINTS}
 
 
 class FileOptions(create_model("Shared", **_shared)):  # type: ignore[misc]
     record: bool = Field(False, description="True counts the file in alerts.")
     format: Literal["json", "csv"] = Field("json", description="Of the reply.")
-    asset_column: str | None = None
-    cycle_column: str | None = None
 
 
 class Thresholds(BaseModel):

@@ -85,7 +85,9 @@ def serve(predictor: Predictor, settings: Settings) -> None:
     server = Server(Service(predictor, settings))
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        both = settings.host == "::" and socket.has_dualstack_ipv6()
+        address = settings.host, settings.port
+        listener = socket.create_server(address, family=family, backlog=2048, dualstack_ipv6=both)
     except OSError as error:
         message = f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}."
         raise BadInput("invalid_setting", message) from None

@@ -18,6 +18,7 @@ from wearline.limits import MAX_CELLS, MAX_ITEMS
 HEADER_LENGTH = b"inference-header-content-length"
 NUMERIC = {"FP32": "<f4", "FP64": "<f8", "INT32": "<i4", "INT64": "<i8"}
 MOST_OBJECTS = 200  # `{` in a request, not counting those in asset ids
+OPEN_END = 3.4e38  # for a band's NaN, which JSON lacks: nearly the largest FP32
 PIECE = 2**20  # bytes of JSON numbers parsed at a time
 STRING_OR_REST = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|[^"]++', re.DOTALL)
 
@@ -160,7 +161,8 @@ def write_inference(request: Inference, model: dict[str, str], outputs: dict[str
         output = outputs[wanted.name]
         binary = wanted.parameters.binary_data if wanted.parameters else None
         if not (default if binary is None else binary):
-            tensors.append(output)
+            data = [OPEN_END if value != value else value for value in output.data]
+            tensors.append(msgspec.structs.replace(output, data=data))
             continue
         if output.datatype == "BYTES":
             blobs.append(

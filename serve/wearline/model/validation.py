@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wearline.arrays import Floats, Ints
-from wearline.errors import BadInput, TooLarge, shorten
+from wearline.errors import BadInput, TooLarge, listed, shorten
 from wearline.limits import MAX_SPAN, MOST_STRAYS
 from wearline.model.spec import Layout, Spec, fold_name
 from wearline.window import Options, Window, check_size, in_order
@@ -99,7 +99,8 @@ def match_columns(layout: Layout, names: Sequence[str]) -> list[int]:
         folded = fold_name(name)
         place = layout.positions.get(folded, CYCLE if folded in numbering else None)
         if place is None:
-            message = f"{shorten(name)} is not a channel of this model. GET /model lists them."
+            known = listed([channel.name for channel in layout.channels])
+            message = f"{shorten(name)} is not a channel of this model. They are: {known}."
             raise BadInput("unknown_column", message, field="columns", channel=name[:40])
         if place in places:
             message = f"{shorten(name)} names a column that is already there. Send each once."

@@ -16,6 +16,12 @@ SPARKS = "▁▂▃▄▅▆▇█"
 # A spreadsheet runs a cell that starts like a formula. One that splits at semicolons or tabs starts a new
 # cell after each of those.
 FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def escape_controls(text: str) -> str:
+    """Those that would act on a terminal, as JSON spells them."""
+    return CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
 
 
 def as_json(outcomes: Sequence[Outcome]) -> bytes:
@@ -35,7 +41,8 @@ def as_csv(outcomes: Sequence[Outcome], options: Options, **constants: object) -
     writer = csv.DictWriter(text, names, lineterminator="\n")
     writer.writeheader()
     for fields in map(_fields, outcomes):
-        inert = {name: FORMULA.sub(r"\1'", value) for name, value in fields.items() if isinstance(value, str)}
+        texts = {name: value for name, value in fields.items() if isinstance(value, str)}
+        inert = {name: FORMULA.sub(r"\1'", escape_controls(value)) for name, value in texts.items()}
         writer.writerow(fields | inert | constants)
     return text.getvalue()
 

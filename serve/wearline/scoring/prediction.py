@@ -1,10 +1,13 @@
 """What a prediction holds. These types are also the JSON replies and their schemas."""
 
+import re
+
 from msgspec import UNSET, Struct, UnsetType
 
 from wearline.checks.faults import Notice
 from wearline.errors import WearlineError
 from wearline.model.spec import State
+from wearline.window import Place
 
 
 class Probabilities(Struct):
@@ -75,3 +78,17 @@ class Prediction(Struct):
 
 
 Outcome = Prediction | WearlineError
+
+
+def name_lines(outcome: Outcome, origin: Place) -> None:
+    """Where an answer names a row of the window, have it name that row's line in the file."""
+
+    def line(named: re.Match[str]) -> str:
+        words = origin(int(named[2]) - 1)[0]
+        return words[0].upper() + words[1:] if named[1] == "R" else words
+
+    for said in [outcome.problem] if isinstance(outcome, WearlineError) else outcome.warnings:
+        said.message = re.sub(r"\b([Rr])ow (\d+)", line, said.message)
+        if said.row:
+            words, said.row = origin(said.row - 1)
+            said.message += f" See {words}." * (words[1:] not in said.message)

@@ -1,5 +1,6 @@
 """The one scoring path: check the sensors, run the graph, read off the answer."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from os import PathLike
@@ -14,13 +15,14 @@ from wearline.checks.cleaning import Cleaned, Cleaner
 from wearline.checks.faults import AGE_CONTRADICTED, TOO_FEW_ROWS, Notice
 from wearline.chunks import chunks
 from wearline.errors import BadInput, WearlineError
+from wearline.files.hints import take_hints
 from wearline.files.in_memory import to_window
 from wearline.model.file import Model, open_model, shipped_model
 from wearline.model.graph import run_graph
 from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, STATES
 from wearline.scoring import reasons
 from wearline.scoring.distribution import Estimator, call_state, too_few_rows
-from wearline.scoring.prediction import Band, ModelId, Outcome, Prediction, Probabilities
+from wearline.scoring.prediction import Band, ModelId, Outcome, Prediction, Probabilities, name_lines
 from wearline.window import Window, make_options
 
 AT_ONCE = 1_000_000  # numbers: enough for windows of like length to share calls to the graph
@@ -34,12 +36,15 @@ class Predictor:
         model: str | PathLike[str] | Model | None = None,
         *,
         critical_threshold: float | None = None,
+        name: str | None = None,
     ) -> None:
         if critical_threshold is not None and not 0 < critical_threshold <= 1:
             raise BadInput("invalid_setting", "critical_threshold must be above 0 and at most 1.")
+        if name and not re.fullmatch(r"[A-Za-z0-9_.-]+", name):  # it goes into URLs and metric labels
+            raise BadInput("invalid_setting", "A model's name has only letters, digits, _, . and -.")
         self.model = model if isinstance(model, Model) else open_model(Path(model or shipped_model()))
         self.spec = self.model.spec
-        self.id = ModelId(self.spec.name, self.model.version)
+        self.id = ModelId(name or self.spec.name, self.model.version)
         self.critical_threshold = critical_threshold or self.spec.caution.critical_threshold
         # Freeing one large block makes glibc keep that much heap (mallopt(3), M_MMAP_THRESHOLD). Otherwise
         # every pass faults its arrays in afresh, which takes longer than the sensor checks do.
@@ -50,9 +55,11 @@ class Predictor:
     def predict(self, window: Any, *, columns: Sequence[str] | None = None, **options: Any) -> Prediction:
         """Score an array [row, channel], a list of rows or a data frame, oldest row first.
 
-        `options` are the request fields of `POST /predict`. Raises BadInput or Refused.
+        `options` are the request fields of `POST /predict`, and for a frame `asset_column`, `cycle_column`
+        and `date_order`. Raises BadInput or Refused.
         """
-        (outcome,) = self.score([to_window(self.spec, window, columns, make_options(options))])
+        hints = take_hints(options, "python")
+        (outcome,) = self.score([to_window(self.spec, window, columns, make_options(options), hints)])
         if isinstance(outcome, WearlineError):
             raise outcome
         return outcome
@@ -61,11 +68,11 @@ class Predictor:
         self, windows: Iterable[Any], *, columns: Sequence[str] | None = None, **options: Any
     ) -> list[Outcome]:
         """Score many windows together. One that fails gives its error in place of a prediction."""
-        shared = make_options(options)
+        hints, shared = take_hints(options, "python"), make_options(options)
 
         def validated(window: Any) -> Window | WearlineError:
             try:
-                return to_window(self.spec, window, columns, shared)
+                return to_window(self.spec, window, columns, shared, hints)
             except BadInput as error:
                 return error.about(shared.asset_id)
 
@@ -89,6 +96,8 @@ class Predictor:
                 outcomes.append(self._with_reasons(sent, *next(answers)))
             elif isinstance(item, WearlineError):
                 outcomes.append(item)
+            if isinstance(sent, Window) and sent.origin:
+                name_lines(outcomes[-1], sent.origin)
         return outcomes
 
     def _with_reasons(self, sent: Window, cleaned: Cleaned, prediction: Prediction) -> Prediction:

@@ -1,14 +1,16 @@
 """Scoring every asset in fleet files, the most urgent first."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wearline.errors import WearlineError
-from wearline.files.assets import table_windows
-from wearline.files.columns import find_column, match_table
+from wearline.files.assets import matched, table_windows
+from wearline.files.columns import usage
+from wearline.files.disk import read_table
 from wearline.files.events import Events, read_log, read_marks
-from wearline.files.table import read_table
+from wearline.files.hints import Hints, Usage
+from wearline.files.joining import join_tables
 from wearline.model.spec import STATES, fold_name
 from wearline.model.validation import check_horizon
 from wearline.scoring.prediction import Outcome
@@ -18,29 +20,31 @@ from wearline.window import Options
 
 @dataclass(frozen=True)
 class Files:
-    """Readings, the logs of what ended their lives, and the names of columns where the user gave them."""
+    """Readings, the logs of what ended their lives, and what the user said of them."""
 
     readings: Sequence[Path]
     failures: Sequence[Path] = ()
     overhauls: Sequence[Path] = ()
-    asset_column: str | None = None
-    cycle_column: str | None = None
+    hints: Hints = field(default_factory=Hints)
     failed_column: str | None = None
 
 
-def score_files(predictor: Predictor, files: Files, options: Options) -> list[Outcome]:
+def score_files(
+    predictor: Predictor, files: Files, options: Options, tell: Callable[[str, Usage], None]
+) -> list[Outcome]:
     """A file that has the column that marked failures in training is cut into lives by it."""
-    spec, names = predictor.spec, (files.asset_column, files.cycle_column)
+    spec, layout = predictor.spec, predictor.spec.layout
     check_horizon(spec, options)
-    failures, overhauls = (read_log(log, spec.layout, *names) for log in (files.failures, files.overhauls))
+    failures, overhauls = (read_log(log, layout, files.hints) for log in (files.failures, files.overhauls))
     outcomes: list[Outcome] = []
-    for table in map(read_table, files.readings):
+    tables = [matched(read_table(path, files.hints), layout) for path in files.readings]
+    for table, columns in join_tables(tables):
         marks = files.failed_column or spec.provenance.get("failed_column")
-        marked = files.failed_column or (marks and find_column(table, [fold_name(marks)]) is not None)
-        events = Events(failures, overhauls, read_marks(table, marks) if marks and marked else None)
-        columns = match_table(table, spec.layout, *names)
-        cut = events if failures or overhauls or marked else None
-        outcomes += predictor.stream(table_windows(spec, table, options, columns, cut))
+        marks = marks if files.failed_column or (marks and table.find([fold_name(marks)])) else None
+        events = Events(failures, overhauls, read_marks(table, marks) if marks else None)
+        tell(table.source, usage(table, layout, columns, marks))
+        cut = events if failures or overhauls or marks else None
+        outcomes += predictor.stream(table_windows(spec, table, columns, options, cut))
     return sorted(outcomes, key=urgency)
 
 

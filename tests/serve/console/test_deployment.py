@@ -98,3 +98,20 @@ def test_the_api_docs_render_from_this_host_alone(visit, server):
     console.page.get_by_role("link", name="API docs").click()
     console.page.locator('[data-path="/predict/batch"]').click()
     expect(console.page.get_by_role("button", name="Try it out")).to_be_visible()
+
+
+def test_the_api_page_works_under_a_path_prefix(browser, server):
+    asked, page = [], browser.new_page()
+
+    def strip_prefix(route):
+        asked.append(route.request.url)
+        route.continue_(url=route.request.url.replace("/plant/wearline", "", 1))
+
+    page.route("**/*", strip_prefix)
+    page.goto(f"{server.url}/plant/wearline/docs")
+    page.get_by_text("/healthz", exact=True).click()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text('"live": true')
+    page.close()
+    assert all(url.startswith(f"{server.url}/plant/wearline/") for url in asked)

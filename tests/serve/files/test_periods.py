@@ -3,7 +3,7 @@ import pytest
 
 from wearline.files.columns import match_table
 from wearline.files.histories import histories
-from wearline.files.table import parse_text
+from wearline.files.text import parse_text
 from wearline.model.spec import Channel, Layout
 
 CHANNELS = (Channel("speed", "setting", width=5), Channel("heat"), Channel("errors", kind="count"))
@@ -31,7 +31,7 @@ def test_a_days_readings_are_combined_by_kind_and_never_across_regimes():
 
 def test_two_rows_for_one_timestamp_stay_an_error():
     error = read("P,2024-03-01 06:00,1,2,3,4,B\nP,2024-03-01 06:00,1,9,3,4,B\n", period_seconds=86_400)
-    assert "Rows 2 and 3 give different readings" in str(error)
+    assert "line 3 (when 2024-03-01 06:00) give different readings" in str(error)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import re
 
 import polars as pl
 import pytest
@@ -9,9 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wearline import BadInput, WearlineError
-from wearline.files.assets import table_windows
-from wearline.files.cells import read_numbers, read_seconds
-from wearline.files.table import parse_text, read_table
+from wearline.files.assets import matched, table_windows
+from wearline.files.cells import read_numbers
+from wearline.files.disk import read_table
+from wearline.files.text import parse_text
+from wearline.files.times import read_seconds
 from wearline.model.simulate import sample_fleet
 from wearline.window import Options, Window
 
@@ -34,7 +37,7 @@ def read(predictor, source):
         (item.options.asset_id if isinstance(item, Window) else item.asset_id): (
             (item.readings.tobytes(), item.numbers().tolist(), item.age) if isinstance(item, Window) else item
         )
-        for item in table_windows(predictor.spec, table, Options())
+        for item in table_windows(predictor.spec, *matched(table, predictor.spec.layout), Options())
     }
 
 
@@ -119,11 +122,11 @@ def test_the_usual_blanks_are_missing_readings(predictor, rows, blank):
 @pytest.mark.parametrize(
     ("change", "code", "words"),
     [
-        (lambda row: [*row[:8], "high", *row[9:]], "invalid_number", "row 4: sensor_4"),
-        (lambda row: [*row[:8], "1e39", *row[9:]], "invalid_number", "row 4: sensor_4"),
-        (lambda row: [row[0], "2", *row[2:]], "doubled_cycle", "Rows 3 and 4"),
-        (lambda row: [row[0], "2.5", *row[2:]], "invalid_cycle", "Row 4"),
-        (lambda row: [*row[:8], "1", *row[8:]], "malformed_row", "row 4"),
+        (lambda row: [*row[:8], "high", *row[9:]], "invalid_number", "line 4 (cycle 3): sensor_4"),
+        (lambda row: [*row[:8], "1e39", *row[9:]], "invalid_number", "line 4 (cycle 3): sensor_4"),
+        (lambda row: [row[0], "2", *row[2:]], "doubled_cycle", "line 3 (cycle 2) and fleet.csv, line 4"),
+        (lambda row: [row[0], "2.5", *row[2:]], "invalid_cycle", "line 4"),
+        (lambda row: [*row[:8], "1", *row[8:]], "malformed_row", "line 4"),
     ],
 )
 def test_a_bad_row_costs_only_its_asset(predictor, rows, change, code, words):
@@ -140,10 +143,10 @@ def test_a_bad_row_costs_only_its_asset(predictor, rows, change, code, words):
     [
         (lambda r: "", "no table"),
         (lambda r: text(r[:1]), "no rows"),
-        (lambda r: "a,b\n1,2\n", "none of the model's channels"),
+        (lambda r: "a,b\n1,2\n", "none of the model's sensors"),
         (lambda r: text([row[:9] for row in r[1:]]), "9 columns and no header"),
         (lambda r: text(r).replace("sensor_12,", "Ps30,"), "both sensor_11"),
-        (lambda r: text([*r[:3], ["", *r[3][1:]]]), "row 4: the asset's id is empty"),
+        (lambda r: text([*r[:3], ["", *r[3][1:]]]), r"line 4 \(cycle 3\): the asset's id is empty"),
         (lambda r: "PK\x03\x04\x00\x00", "not text"),
     ],
 )
@@ -190,7 +193,7 @@ def test_the_column_settles_its_decimal_mark(cells, numbers):
 
 
 def test_an_ambiguous_number_is_not_guessed():
-    with pytest.raises(BadInput, match="row 2: '1,234' may hold"):
+    with pytest.raises(BadInput, match="line 2: '1,234' may hold"):
         next(read_numbers(column(["1,234", "2,345"]), [1]))
 
 
@@ -214,7 +217,7 @@ def test_dates_in_the_usual_spellings(cells):
 
 
 def test_an_ambiguous_date_is_not_guessed():
-    with pytest.raises(BadInput, match="row 2: '01/02/2024' may be day or month first"):
+    with pytest.raises(BadInput, match="line 2: '01/02/2024' in 'x' can be read in several ways"):
         read_seconds(column(["01/02/2024", "02/02/2024"]), 1)
 
 
@@ -227,4 +230,8 @@ def test_an_ambiguous_date_is_not_guessed():
 )
 def test_an_id_keeps_its_spelling_in_every_encoding(predictor, rows, name, encoding, copies):
     content = text([rows[0], *rows[1:9] * copies, [name, *rows[9][1:]], *rows[1:9] * copies])
-    assert list(read(predictor, content.encode(encoding))) == ["007", name]
+    try:
+        assert list(read(predictor, content.encode(encoding))) == ["007", name]
+    except BadInput as error:  # a word of accented letters alone is what Cyrillic looks like
+        assert (encoding, error.problem.code) == ("cp1252", "ambiguous_encoding")
+        assert re.search(r"[^a-zA-Z][äöüßéèñçÅØæ]{2}[^a-zA-Z]", name)

@@ -9,6 +9,7 @@ from tests.conftest import PUMP_OPTIONS
 from tests.serving import running
 from wearline import BadInput, Predictor
 from wearline.cli import main as wearline
+from wearline.files.hints import Hints
 from wearline_train.cli import main as train
 from wearline_train.data.reading import Reading, parse_period
 from wearline_train.data.sources import training_fleet
@@ -120,7 +121,7 @@ def test_other_ways_of_saving_give_the_same_training_data(pumps, tmp_path):
         (replace(READING, failed_column=None), "--failed-column, or pass --all-failed"),
         (replace(READING, failed_column="Site"), "does 'north' mean that the asset failed"),
         (replace(READING, period=None), "--period"),
-        (replace(READING, period=None, cycle_column="Date"), "For timestamps, give --period"),
+        (replace(READING, period=None, hints=Hints(cycle_column="Date")), "For timestamps, give --period"),
         (replace(READING, failed_when="Flow = 3"), "is not a rule"),
         (replace(READING, ignore=["Colour"]), "No file has a column 'Colour'"),
     ],

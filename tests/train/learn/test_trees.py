@@ -30,9 +30,13 @@ def test_the_operator_gives_what_lightgbm_does(table):
 
 def test_the_operator_gives_what_scikit_learn_does(table):
     x, y, asked = table
-    forest = ExtraTreesRegressor(5, min_samples_leaf=3, random_state=0).fit(x, np.c_[y, -y])
+    forest = ExtraTreesRegressor(5, min_samples_leaf=3, random_state=0).fit(
+        np.nan_to_num(x, nan=-70), np.c_[y, -y]
+    )
     trees = TreeSum((forest_nodes(e.tree_, e.tree_.value[..., 0] / 5) for e in forest.estimators_), 2)
-    assert trees(torch.tensor(asked)).numpy() == pytest.approx(forest.predict(asked), abs=1e-3)
+    assert trees(torch.tensor(asked)).numpy() == pytest.approx(
+        forest.predict(np.nan_to_num(asked, nan=-70)), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)

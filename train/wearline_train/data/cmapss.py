@@ -4,7 +4,6 @@ A. Saxena and K. Goebel (2008), "Turbofan Engine Degradation Simulation Data Set
 Repository, NASA Ames Research Center.
 """
 
-import gzip
 import re
 import zipfile
 import zlib
@@ -14,8 +13,9 @@ from typing import Any, cast
 
 from wearline.errors import BadInput, WearlineError
 from wearline.files.columns import match_table
+from wearline.files.disk import unpack
 from wearline.files.histories import histories
-from wearline.files.table import parse_text
+from wearline.files.text import parse_text
 from wearline.model.spec import Channel, Layout
 from wearline_train.data.fleet import Asset, Fleet
 
@@ -65,7 +65,9 @@ def find_files(paths: Sequence[Path]) -> dict[tuple[str, str], bytes]:
             for file in _members(path):
                 if name := FILE_NAME.fullmatch(file.name):
                     content = file.read_bytes()
-                    found[name[1].lower(), name[2].upper()] = gzip.decompress(content) if name[3] else content
+                    found[name[1].lower(), name[2].upper()] = (
+                        unpack(content, file.name) if name[3] else content
+                    )
         except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
             raise BadInput("unreadable_file", f"Cannot read {path}: {error}.") from None
     return found

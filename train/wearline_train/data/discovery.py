@@ -9,15 +9,12 @@ from msgspec.structs import replace as changed
 
 from wearline.errors import BadInput, shorten
 from wearline.files.cells import as_text, read_numbers
-from wearline.files.columns import (
-    ASSET_NAMES,
-    CYCLE_NAMES,
-    TIME_NAMES,
-    find_column,
-    match_table,
-    require_column,
-)
-from wearline.files.table import Table
+from wearline.files.columns import match_table
+from wearline.files.hints import NO_COLUMN, TIME_NAMES
+from wearline.files.placing import CYCLE_NAMES, find_place
+from wearline.files.shapes import reshape
+from wearline.files.table import Table, column_number
+from wearline.files.times import looks_dated
 from wearline.model.spec import Channel, Layout, fold_name
 from wearline_train.data import cmapss, leaks
 from wearline_train.data.attributes import reason_against
@@ -33,14 +30,17 @@ USE_NAMES = ["hours", "operatinghours", "runhours", "runninghours", "runtime", "
 
 def discover_fleet(name: str, tables: Sequence[Table], reading: Reading) -> Fleet:
     """The tables are read twice, since how a period's readings are combined depends on their kinds."""
+    layout, unit = _timing(reading)
+    tables = [reshape(table, layout) for table in tables]
     first = tables[0]
     if not first.cells.height:
         raise BadInput("empty_file", f"{first.source} has no rows of readings.")
-    if first.header is None:
+    if not any(name and column_number(name) is None for name in first.header or ()):
         if match_table(first, cmapss.LAYOUT).cycle is None:
             raise BadInput("missing_header", f"{first.source} needs a header that names its columns.")
         return read_fleet(name, tables, cmapss.LAYOUT, reading)
-    layout, unit = _placing(tables, reading)
+    layout = _placing(tables, layout, reading)
+    unit = unit if layout.cycle_width in (None, 1) else f"{layout.cycle_width:g}-unit period"
     channels, dropped = _candidates(tables, layout, reading)
     # C-MAPSS under any of its usual spellings keeps its own names, units and settings.
     known = [cmapss.LAYOUT.positions.get(fold_name(c.name), -1) for c in channels if not c.values]
@@ -56,18 +56,23 @@ def discover_fleet(name: str, tables: Sequence[Table], reading: Reading) -> Flee
     return replace(fleet, rul_unit=unit, dropped=dropped)
 
 
-def _placing(tables: Sequence[Table], reading: Reading) -> tuple[Layout, str]:
-    """A layout with no channels yet, and the unit of RUL."""
-    first, header = tables[0], tables[0].header or []
-
-    def named(given: str | None, usual: list[str]) -> int | None:
-        return require_column(first, given) if given else find_column(first, usual)
-
+def _timing(reading: Reading) -> tuple[Layout, str]:
+    """A layout with nothing but its period yet, and the unit of RUL."""
     width = float(number[0]) if (number := re.fullmatch(NUMBER, reading.period or "")) else None
     seconds, unit = parse_period(reading.period) if reading.period and not width else (None, "cycle")
-    asset = named(reading.asset_column, ASSET_NAMES)
-    cycle = named(reading.cycle_column, TIME_NAMES if seconds else [*CYCLE_NAMES, *USE_NAMES])
-    if cycle is None and (asset is not None or reading.period or named(None, TIME_NAMES) is not None):
+    return Layout((), None, None, seconds, width), unit
+
+
+def _placing(tables: Sequence[Table], layout: Layout, reading: Reading) -> Layout:
+    """Adds the columns of the asset and of the cycle. Any column of numbers may yet be a channel."""
+    first, seconds, width = tables[0], layout.period_seconds, layout.cycle_width
+    texts = [i for i in range(first.cells.width) if leaks.reason_by_cells([(first, i)]) in ("text", "a time")]
+    dates = [i for i in texts if looks_dated(first.column(i))]
+    usual = [] if seconds else first.find([*CYCLE_NAMES, *USE_NAMES])
+    layout = changed(layout, cycle_column=first.name(usual[0]) if usual else None)
+    asset, cycle = find_place(first, layout, texts if seconds else [i for i in texts if i not in dates])
+    undated = asset is None and not (reading.period or dates or first.find(TIME_NAMES))
+    if cycle is None and not undated and reading.hints.cycle_column != NO_COLUMN:
         raise BadInput(
             "missing_column",
             f"Which column of {first.source} orders the rows? Name it with --cycle-column. If it holds "
@@ -80,9 +85,8 @@ def _placing(tables: Sequence[Table], reading: Reading) -> tuple[Layout, str]:
     if cycle is not None and not seconds:
         numbers = next(read_numbers(first, [cycle]))[0]
         width = width or (1 if np.mean(numbers % 1 > 0) > 0.2 else None)
-        unit = unit if width in (None, 1) else f"{width:g}-unit period"
-    named_by, ordered_by = (None if column is None else header[column] for column in (asset, cycle))
-    return Layout((), named_by, ordered_by, seconds, width), unit
+    named_by, ordered_by = (None if column is None else first.name(column) for column in (asset, cycle))
+    return Layout((), named_by, ordered_by, seconds, width)
 
 
 def _candidates(

@@ -8,16 +8,16 @@ import numpy as np
 from wearline.arrays import Floats
 from wearline.errors import BadInput
 from wearline.files.cells import read_numbers
+from wearline.files.placing import INDEX_NAME
 from wearline.files.table import Table
 from wearline.model.spec import Channel, fold_name
 from wearline_train.data.fleet import Asset
 
-# Folded names, and words within a name, of columns that give the answer away or only count rows.
+# Folded names, and words within a name, of columns that give the answer away.
 LABEL_NAME = re.compile(
     r"(remaining(useful)?life|(time|cycles|days|hours)tofail|(cycles|days|life)(left|remaining)).*"
 )
 LABEL_WORDS = {"rul", "ttf", "label", "target", "failed", "failure", "broken"}
-INDEX_NAME = re.compile(r"|index|idx|row|row(id|no|nr|num|number)|unnamed:\d+|level0|#|no|nr")
 
 
 def reason_by_name(name: str) -> str | None:
@@ -36,7 +36,7 @@ def reason_by_cells(places: Sequence[tuple[Table, int]]) -> str | None:
             return "a time"
         cells = table.cells[:, [column]].gather_every(1 + table.cells.height // 5_000)
         try:
-            values, unreadable = next(read_numbers(Table(table.source, None, cells), [0]))
+            values, unreadable = next(read_numbers(Table(table.source, None, cells, table.lines), [0]))
         except BadInput:  # numbers, whose notation the other columns may settle
             return None
         numbers, words = numbers + int((~np.isnan(values)).sum()), words + int(unreadable.sum())

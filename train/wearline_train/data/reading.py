@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wearline.errors import BadInput, shorten
+from wearline.files.hints import Hints
 
 UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 
 
 @dataclass(frozen=True)
 class Reading:
-    asset_column: str | None = None
-    cycle_column: str | None = None
+    hints: Hints = field(default_factory=Hints)
     failed_column: str | None = None
     all_failed: bool = False
     failed_when: str | None = None

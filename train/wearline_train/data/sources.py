@@ -7,7 +7,10 @@ from pathlib import Path
 from tqdm import tqdm
 
 from wearline.errors import BadInput
-from wearline.files.table import Table, read_table
+from wearline.files.columns import match_table, usage
+from wearline.files.disk import read_table
+from wearline.files.shapes import reshape
+from wearline.files.table import Table
 from wearline.model.spec import Spec
 from wearline_train.data import cmapss
 from wearline_train.data.discovery import discover_fleet
@@ -34,7 +37,11 @@ def evaluation_fleet(spec: Spec, paths: Sequence[Path], reading: Reading) -> Fle
     if not reading.tells_failures and said["data"] == SOURCE and not said.get("failure_log"):
         column, rule = said["failed_column"], said.get("failed_when")
         reading = replace(reading, failed_column=column, failed_when=rule, all_failed=not (column or rule))
-    fleet = read_fleet(spec.name, _tables(paths, reading), spec.layout, reading)
+    tables = [reshape(table, spec.layout) for table in _tables(paths, reading)]
+    fleet = read_fleet(spec.name, tables, spec.layout, reading)
+    fleet.notes.append(
+        str(usage(tables[0], spec.layout, match_table(tables[0], spec.layout), reading.failed_column))
+    )
     if reading.all_failed:
         fleet.notes.append("Every asset is taken to have failed at its last row. If not, say which did.")
     return replace(fleet, rul_unit=spec.rul_unit)
@@ -62,7 +69,7 @@ def _tables(paths: Sequence[Path], reading: Reading) -> list[Table]:
         )
     if not files:
         raise BadInput("missing_file", f"There is no CSV, TSV, text, Parquet or xlsx file in {paths[0]}.")
-    return [read_table(file) for file in tqdm(files, "Reading", unit="file")]
+    return [read_table(file, reading.hints) for file in tqdm(files, "Reading", unit="file")]
 
 
 def _is_table(file: Path) -> bool:

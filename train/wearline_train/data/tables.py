@@ -1,5 +1,6 @@
 """A user's own fleet, from tables whose layout is known: each asset's history, cut into lives."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,7 +10,8 @@ from wearline.errors import BadInput, WearlineError, shorten
 from wearline.files.columns import match_table
 from wearline.files.events import Events, read_crossings, read_log, read_marks
 from wearline.files.histories import History, histories
-from wearline.files.table import Table, join_tables
+from wearline.files.joining import join_tables
+from wearline.files.table import Table
 from wearline.limits import MAX_SPAN
 from wearline.model.spec import Layout
 from wearline_train.data.fleet import Asset, Fleet
@@ -28,27 +30,24 @@ def read_fleet(name: str, tables: Sequence[Table], layout: Layout, reading: Read
             "--failed-when, or the column that marks a failure with --failed-column, or pass --all-failed if "
             "every asset ran to failure.",
         )
-    names = reading.asset_column, reading.cycle_column
-    if len(tables) > 1 and all(t.header and match_table(t, layout, *names).asset is not None for t in tables):
-        tables = [join_tables(tables)]
-    logs = [read_log(paths, layout, *names) for paths in (reading.failures, reading.overhauls)]
+    logs = [read_log(paths, layout, reading.hints) for paths in (reading.failures, reading.overhauls)]
     fleet, seen = (
         Fleet(name, layout, [], SOURCE, reading.failed_column, reading.failed_when, bool(reading.failures)),
         set[str](),
     )
-    for table in tables:
-        columns = match_table(table, layout, *names)
+    for table, columns in join_tables([(table, match_table(table, layout)) for table in tables]):
+        table = dataclasses.replace(table, cycle=columns.cycle)
         if columns.cycle is None and layout.cycle_column:
             message = f"{table.source} has no column {layout.cycle_column!r} to order its rows."
             raise BadInput("missing_column", message)
         marked = read_marks(table, reading.failed_column) if reading.failed_column else None
         crossed = read_crossings(table, reading.failed_when) if reading.failed_when else None
         events = Events(logs[0], logs[1], marked, crossed)
-        for history in histories(table, layout, columns):
+        for history in histories(table, layout, columns, "never" if any(logs) else "on the first"):
             if history.asset_id in seen:
                 message = f"Asset {shorten(history.asset_id or '')} is in {table.source} and in another file."
                 raise BadInput(
-                    "doubled_asset", f"{message} Give each asset its own id, or the files a header."
+                    "doubled_asset", f"{message} Give each asset its own id, or its rows a cycle column."
                 )
             seen.add(history.asset_id or "")
             try:

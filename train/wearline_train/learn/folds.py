@@ -1,7 +1,6 @@
 """Splitting a fleet into folds, training a member of the network for each, and the windows to judge by."""
 
 import os
-import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
@@ -88,25 +87,16 @@ class Folds:
     def train(self, plan: Plan, label: str = "Training") -> list[Network]:
         """Members train side by side on one thread each, so the result is the same on any number of cores."""
         torch.set_num_threads(1)
-        stop = threading.Event()
-
-        def tick() -> None:
-            if stop.is_set():
-                raise InterruptedError
-            progress.update()
 
         def member(fold: int) -> Network:
             rows = ((self.fold != fold) & ~self.repaired)[self.samples.life].nonzero()[:, 0]
-            return train_member(self.samples, rows, plan, self.seed * FOLDS + fold, tick)
+            return train_member(self.samples, rows, plan, self.seed * FOLDS + fold, progress.update)
 
         with (
             tqdm(desc=label, total=FOLDS * plan.steps, unit="step", mininterval=1) as progress,
             ThreadPoolExecutor(min(FOLDS, os.cpu_count() or 1)) as pool,
         ):
-            try:
-                return list(pool.map(member, range(FOLDS)))
-            finally:
-                stop.set()
+            return list(pool.map(member, range(FOLDS)))
 
     def windows(
         self, cycles: int | None = None, every: int = 1, *, aged: bool = False, most: int = MOST_HELD_OUT

@@ -24,6 +24,7 @@ from wearline_train.prepare.lives import Prepared
 
 MOST_NEAR, MOST_FAR = 12_000, 60_000  # examples for the trees, near a failure and not
 SPOILT = 0.25  # further examples, cut or faulty as the network's are
+LOST = 0.1  # further examples, each without one sensor
 FEW_FAILURES = 10  # over which three folds leave the trees enough to learn from
 
 
@@ -89,11 +90,8 @@ def learn_trees(prepared: Prepared, folds: Folds) -> dict[str, TreeLearner]:
         return list(fit_trees(kinds, Examples(*(x[own] for x in examples)), folds.shape.bins, folds.seed))
 
     with ThreadPoolExecutor(min(FOLDS, os.cpu_count() or 1)) as pool:
-        try:
-            grown = pool.map(partial(fit, list(KINDS)), range(count))
-            by_kind = zip(*tqdm(grown, "Growing trees", count, unit="fold"), strict=True)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        grown = pool.map(partial(fit, list(KINDS)), range(count))
+        by_kind = zip(*tqdm(grown, "Growing trees", count, unit="fold"), strict=True)
     return {
         kind: TreeLearner(features, samples, fold, own, fit) for kind, own in zip(KINDS, by_kind, strict=True)
     }
@@ -116,6 +114,9 @@ def _examples(folds: Folds, samples: Samples, features: Features) -> tuple[Examp
         samples.draw(rows, 256, generator)
         for _ in range(1 + round(SPOILT * min(len(rows), 2 * MOST_NEAR) / 256))
     ]
+    # Trees lean on the best sensors, so those are lost most often, and the rest have to learn to stand in.
+    again = rows[torch.randperm(len(rows), generator=generator)[: round(LOST * len(rows))]]
+    spoilt += [samples.without_a_sensor(part, generator) for part in again.split(2048)]
     rul = torch.cat([samples.rul[rows], *(batch.rul for batch in spoilt)])
     rows = torch.cat([rows, *(batch.rows for batch in spoilt)])
     weight = (1 / chance[rows]).double().numpy()

@@ -200,6 +200,19 @@ class Samples:
         binned.fill[: lost + dying] *= kept
         return Batch(binned, rul, running, (too_low | too_high) & ~ageless, rows)
 
+    def without_a_sensor(self, rows: Tensor, generator: torch.Generator) -> Batch:
+        """Whole histories, each lacking one sensor, with a chance that goes by its weight in wear."""
+        age = torch.where(torch.rand(len(rows), generator=generator) < 0.5, self.age[rows], torch.nan)
+        binned, lost = (
+            self.binned(rows, self.elapsed[rows], age),
+            torch.multinomial(self.weight, len(rows), True, generator=generator),
+        )
+        kept = torch.cat([1 - torch.eye(len(self.weight)), 1 - self.depends], 1)[lost, None]
+        binned = binned._replace(means=binned.means * kept, fill=binned.fill * kept)
+        return Batch(
+            binned, self.rul[rows], self.running[rows], torch.zeros(len(rows), dtype=torch.bool), rows
+        )
+
     def _shift(self, binned: Binned, rows: Tensor, generator: torch.Generator) -> None:
         """Move some sensors of the last few windows from some cycle on, as a recalibration does."""
         count, sensors = round(SHIFTED * len(rows)), len(self.slope)

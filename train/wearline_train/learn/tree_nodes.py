@@ -45,13 +45,11 @@ def booster_nodes(booster: Any) -> Iterator[list[Node]]:
 
 
 def forest_nodes(tree: Any, values: Floats) -> list[Node]:
-    """`values` [node, target] are what each leaf is to give."""
-    columns = tree.feature, tree.threshold, tree.children_left, tree.children_right, tree.missing_go_to_left
+    """`values` [node, target] are what each leaf is to give. A missing value is lower than any."""
+    columns = tree.feature, tree.threshold, tree.children_left, tree.children_right
     return [
-        Node(feature, threshold, left, right, bool(missing)) if left >= 0 else Node(values=own)
-        for feature, threshold, left, right, missing, own in zip(
-            *(c.tolist() for c in columns), values, strict=True
-        )
+        Node(feature, threshold, left, right, True) if left >= 0 else Node(values=own)
+        for feature, threshold, left, right, own in zip(*(c.tolist() for c in columns), values, strict=True)
     ]
 
 

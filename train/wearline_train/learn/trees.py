@@ -174,6 +174,9 @@ def _fit_forest(
     )
     weight = examples.known * (~far + _thin(far * worth, MOST_HEALTHY, seed))
     features, rul, weight = examples.features[weight > 0], examples.rul[weight > 0], weight[weight > 0]
+    # The library sends missing values either way at random. Below all others, they can be set apart.
+    low, high = (np.nan_to_num(reduce(features, 0)) for reduce in (np.fmin.reduce, np.fmax.reduce))
+    features = np.where(np.isnan(features), np.floor(low - (high - low) / 8) - 1, features)
     forest = ExtraTreesRegressor(FOREST_TREES, random_state=seed % 2**32, **kind.settings)
     forest.fit(features, (rul[:, None] >= edges[1:]) * np.sqrt(np.diff(edges)), weight)
     stretch = np.searchsorted(fine, rul, "right") - 1

@@ -45,11 +45,6 @@ def learn_limits(
         gaps = [np.diff(np.unique(column)) for column in np.concatenate(raw).T]
         resolution = np.nan_to_num([np.nanquantile(gap, 0.1, method="lower") for gap in gaps])
         step = resolution / scaler.spread.min(0)
-        # Each asset may have a grid of its own, which is blurred when all are taken together.
-        own_grids = [
-            series.least_gaps(values[: 2 * baseline_rows + 12]) for values in raw if len(values) > 12
-        ]
-        grid = np.fmax(resolution, np.nanquantile(own_grids or [resolution], 0.9, 0))
         spike, widening = np.maximum(spike, 2.5 * step), np.maximum(step - (high - low), 0) / 2
         low, high = low - widening, high + widening
         # For any other kind, whatever was seen is normal, at any time.
@@ -72,6 +67,13 @@ def learn_limits(
     longest_runs = np.quantile([_longest_runs(values) for values in raw], 0.95, 0)
     repeats = np.median([series.repeated_rows(values, np.zeros(len(values), int)).mean() for values in raw])
     coarse = 2 * noise * scaler.spread.max(0)
+    # Some assets may have a coarse grid of their own, at least at first, which the fleet as a whole hides.
+    firsts = [
+        values[: 2 * len(scaler.centre) + 20] for values in raw if len(values) > 2 * len(scaler.centre) + 20
+    ]
+    grid = np.fmax(
+        2.5 * resolution, np.quantile(np.nan_to_num([0 * coarse, *map(series.least_gaps, firsts)]), 0.97, 0)
+    )
     return SensorLimits(
         low=low.tolist(),
         high=high.tolist(),
@@ -80,7 +82,7 @@ def learn_limits(
         frozen=np.where((longest_runs > 2 * baseline_rows) | ~steady, MAX_SPAN, 2 * longest_runs + 2)
         .astype(int)
         .tolist(),
-        coarse=np.where(steady & (coarse > 2.5 * grid), coarse, 0).tolist(),
+        coarse=np.where(steady & (coarse > grid), coarse, 0).tolist(),
         rows_repeat=bool(repeats > 0 or (steady | layout.sensors_of("wild")).sum() < 3),
         mean=mean.tolist(),
         covariance=covariance.tolist(),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from tabulate import tabulate
 
-from wearline.errors import printable
+from wearline.errors import listed, printable
 from wearline.model.spec import Profile, RulBins
 from wearline_train.data.fleet import Fleet
 from wearline_train.evaluate import losses
@@ -69,10 +69,6 @@ def share(value: float | None) -> str:
     return "-" if value is None else f"{value:.1%}"
 
 
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
-
-
 def understood(fleet: Fleet, prepared: Prepared) -> Section:
     spec, layout = prepared.profile, prepared.profile.layout
     failed = sum(asset.remaining is not None for asset in fleet.assets)
@@ -100,7 +96,7 @@ def understood(fleet: Fleet, prepared: Prepared) -> Section:
     ]
     if repaired := [life.asset.id for life in prepared.lives if life.repaired]:
         notes.append(f"Not learnt from, since wear falls part-way as after an overhaul: {listed(repaired)}")
-    return Section("What was understood", notes=notes)
+    return Section("What was understood", notes=list(map(printable, notes)))
 
 
 def _metric_rows(columns: dict[str, Metrics]) -> list[list[str]]:
