@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 import signal
 import subprocess
 import sys
@@ -72,10 +71,10 @@ def test_ctrl_c_stops_a_fit_that_would_take_days(pump_file, tmp_path):
 
 if platform.machine() == "x86_64":
 
-    @pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="needs qemu-user")
-    def test_a_processor_without_avx2_is_told_what_to_install():
-        command = ["qemu-x86_64", "-cpu", "Nehalem", sys.executable, WEARLINE, "score", FLEET]
-        done = subprocess.run(command, capture_output=True, text=True)
+    def test_a_processor_without_avx2_is_told_what_to_install(tool):
+        command = [tool("qemu-x86_64"), "-cpu", "Westmere", sys.executable, WEARLINE, "score", FLEET]
+        env = os.environ | {"OPENBLAS_CORETYPE": "Nehalem"}
+        done = subprocess.run(command, capture_output=True, text=True, env=env)
         assert (done.returncode, "polars[rtcompat]" in done.stderr, "Traceback" in done.stderr) == (
             2,
             True,

@@ -105,6 +105,8 @@ def in_order(
         where, row = place(int(whole.argmin()))
         message = f"{where} needs a cycle that is a whole number from 0 to {MAX_CYCLE:,}."
         raise BadInput("invalid_cycle", message, field="window", row=row, channel="cycle")
+    if (numbers[1:] > numbers[:-1]).all():
+        return np.arange(len(numbers)), numbers.astype(np.int64)
     order = numbers.argsort(kind="stable")
     cycles = numbers[order].astype(np.int64)
     again = np.flatnonzero(cycles[1:] == cycles[:-1]) + 1

@@ -181,8 +181,9 @@ class CourseChecks:
 
     def _leads_wear(self, draft: Draft, sensor: int) -> bool:
         """Whether the sensor tells much of what is known of wear, and both it and the rest show some."""
-        wear, others = np.nan_to_num(self._newest_wear(draft)), np.arange(len(self.names)) != sensor
-        shown = min(wear[sensor], np.average(wear[others], weights=self.wear.weight[others]))
+        recent = draft.scaled[-max(self.limits.stale, self.profile.baseline_rows // 2) :]
+        others = self.wear.measure(np.where(np.arange(len(self.names)) == sensor, np.nan, recent))[0]
+        shown = min(self._newest_wear(draft)[sensor], others.mean())
         return bool(self.wear.weight[sensor] > LEADING and shown > self.critical_wear / 2)
 
     def _newest_wear(self, draft: Draft) -> Floats:

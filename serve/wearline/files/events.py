@@ -14,7 +14,7 @@ from wearline.errors import BadInput, shorten
 from wearline.files.cells import as_text, read_ids, read_numbers
 from wearline.files.disk import read_table
 from wearline.files.hints import Hints
-from wearline.files.histories import History, read_times
+from wearline.files.histories import SUMMARY_ROWS, History, read_times
 from wearline.files.periods import number_periods
 from wearline.files.placing import named_columns
 from wearline.files.table import Table
@@ -56,6 +56,8 @@ def read_marks(table: Table, name: str) -> Mask:
     marks = as_text(table.cells.to_series(column := table.require(name))).str.to_lowercase()
     header = (table.header or [""])[column].lower()
     unclear = ~marks.is_in([*FAILED, *RUNNING, header]).fill_null(True).to_numpy()
+    for cells in table.cells.get_columns() if unclear[1:].any() else ():
+        unclear &= ~as_text(cells).str.to_lowercase().is_in(SUMMARY_ROWS).fill_null(False).to_numpy()
     # A row of units sits right under the header.
     if unclear[1:].any():
         index = int(unclear[1:].argmax()) + 1

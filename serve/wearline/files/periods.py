@@ -16,6 +16,8 @@ def number_periods(times: Floats, layout: Layout) -> Floats:
     if not (period := layout.period_seconds):
         return np.asarray(np.ceil((times / (layout.cycle_width or 1)).round(9)))
     nearest = np.rint((times - times.min()) / period)
+    if (nearest[1:] > nearest[:-1]).all():
+        return np.asarray(nearest + 1)
     calendar = times // period - times.min() // period
     apart = len(np.unique(nearest))
     periods: Floats = nearest if apart >= max(0.9 * len(times), len(np.unique(calendar))) else calendar

@@ -42,7 +42,8 @@ def named_columns(table: Table, layout: Layout) -> tuple[list[int], list[int]]:
 def find_place(table: Table, layout: Layout, spare: Sequence[int]) -> tuple[int | None, int | None]:
     """The columns of the asset and of the cycle. `spare` are those that could be either under any name."""
     hints, (assets, cycles) = table.hints, named_columns(table, layout)
-    cycles = [i for i in cycles if layout.period_seconds or not looks_dated(table.column(i))]
+    if not layout.period_seconds:
+        cycles = [i for i in cycles if fold_name(table.name(i)) != "time" or not looks_dated(table.column(i))]
     cycle = _stated(table, hints.cycle_column) if hints.cycle_column else next(iter(cycles), None)
     spare = [i for i in spare if not OTHER_NAME.fullmatch(fold_name(table.name(i))) and i != cycle]
     in_doubt = cycle is None and not hints.cycle_column

@@ -97,7 +97,7 @@ def _separator(lines: list[str], source: str) -> str:
     sample = [" ".join(filter(None, re.sub(r'"[^"]*"|\'', "x", line[:20_000]).split(" "))) for line in rows]
     sniffer = csv.Sniffer()
     sniffer.preferred = SEPARATORS
-    for part in (sample[len(sample) // 2 :][:10], sample[-1:]):
+    for part in (sample[len(sample) // 2 :][:6], sample[-1:]):
         try:
             return sniffer.sniff("\n".join(part), "".join(SEPARATORS)).delimiter
         except csv.Error:

@@ -1,5 +1,6 @@
 """From dates and times as people and programs write them to seconds since 1970."""
 
+import re
 from typing import get_args
 
 import numpy as np
@@ -33,7 +34,7 @@ WIDER = 5  # times as long as another reading of the same dates, at which one is
 
 def read_seconds(table: Table, column: int, period: float = 0) -> Floats:
     """NaN where there is no time. For a `period` of a day or more it is the local clock's, and else UTC."""
-    cells, local = table.column(column), period >= DAY
+    cells, local = _if_plain(table.column(column)), period >= DAY
     if cells.dtype.is_temporal():
         zoned = getattr(cells.dtype, "time_zone", None)
         clock = _seconds(cells.dt.replace_time_zone(None) if zoned else cells)
@@ -47,6 +48,17 @@ def read_seconds(table: Table, column: int, period: float = 0) -> Floats:
         return clock - offset
     # The hour that comes twice in autumn is kept apart by some milliseconds.
     return np.asarray(clock + (DAY - offset) * 1e-7 * (offset != 0))
+
+
+def _if_plain(cells: pl.Series) -> pl.Series:
+    """Text as times, if all of it has one of the commonest forms, which are far quicker to read."""
+    first = cells.drop_nulls().first() if cells.dtype == pl.String else None
+    if not (form := re.fullmatch(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(Z?))?", str(first))):
+        return cells
+    pattern = "%Y-%m-%d" + (f"{form[1]}%H:%M:%S{form[2]}" if form[1] else "")
+    times = cells.str.to_datetime(pattern, strict=False)
+    whole = times.null_count() == cells.null_count() and cells.str.len_bytes().min() == len(form[0])
+    return times if whole else cells
 
 
 def looks_dated(cells: pl.Series) -> bool:

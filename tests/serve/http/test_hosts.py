@@ -1,7 +1,6 @@
 """Real clients, and the addresses that they come by."""
 
 import json
-import shutil
 import socket
 import subprocess
 from contextlib import closing, suppress
@@ -34,7 +33,7 @@ def test_an_offer_to_upgrade_to_http2_is_ignored(server, life, tmp_path, tool):
     (tmp_path / "body").write_text(json.dumps(request))
     (tmp_path / "Post.java").write_text(JAVA)
     curl = [
-        "curl",
+        tool("curl"),
         "-s",
         "--noproxy",
         "*",
@@ -47,7 +46,7 @@ def test_an_offer_to_upgrade_to_http2_is_ignored(server, life, tmp_path, tool):
         url,
     ]
     chunked = [*curl, "-H", "Transfer-Encoding: chunked"]
-    for command in (["java", "Post.java", url, "body"], curl, chunked):
+    for command in ([tool("java"), "Post.java", url, "body"], curl, chunked):
         replies = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout.splitlines()
         assert list(map(json.loads, replies)) == [server.client.post(url, json=request).json()] * 2
 

@@ -250,3 +250,38 @@ def test_attributes_and_meters_that_give_the_answer_away_are_dropped(pumps, tmp_
         status=status, used=(day / day.max().over("Pump")), grade=(day // 200).cast(str) + "x"
     )
     assert {"status", "used", "grade"} < set(fleet_of(frame, tmp_path).dropped)
+
+
+def same_assets(first, second):
+    ours, theirs = ([(a.id, a.remaining, a.readings.tobytes()) for a in f.assets] for f in (first, second))
+    return ours == theirs
+
+
+@pytest.mark.parametrize("asset_in_tag", [False, True])
+def test_a_row_for_each_tag_gives_the_same_fleet(pumps, tmp_path, asset_in_tag):
+    wide = pumps.filter(pl.col("Pump") < "P-010").drop("Site")
+    long = wide.unpivot(index=["Pump", "Date", "Failed"], variable_name="Tag", value_name="Value")
+    long = long.with_columns(Tag=pl.format("{}.{}", "Pump", "Tag")).drop("Pump") if asset_in_tag else long
+    assert same_assets(fleet_of(long, tmp_path), fleet_of(wide, tmp_path))
+
+
+def test_fit_judges_the_asset_and_time_columns_by_their_values(pumps, tmp_path):
+    clean = pumps.filter(pl.col("Pump") < "P-010").drop("Site")
+    odd = clean.rename({"Pump": "machine_id", "Date": "t_stamp"}).with_columns(unit=pl.lit("SI"))
+    assert same_assets(fleet_of(odd.with_row_index("id"), tmp_path), fleet_of(clean, tmp_path))
+    with pytest.raises(BadInput, match="--asset-column Anlage"):
+        fleet_of(clean.rename({"Pump": "Anlage"}), tmp_path)
+
+
+def test_a_total_row_marks_no_failure(pumps, tmp_path):
+    clean = pumps.filter(pl.col("Pump") < "P-010")
+    total = pl.concat([clean, clean.sum().select(*SENSORS, "Failed", Pump=pl.lit("Total"))], how="diagonal")
+    assert same_assets(fleet_of(total, tmp_path), fleet_of(clean, tmp_path))
+
+
+def test_files_whose_numbering_restarts_hold_different_assets(pumps, tmp_path):
+    for name, pump in zip("ab", ("P-001", "P-002"), strict=True):
+        rows = pumps.filter(pl.col("Pump") == pump).select(*SENSORS, unit=1).with_row_index("cycle", 1)
+        rows.write_csv(tmp_path / f"{name}.csv")
+    fleet = training_fleet("pumps", [tmp_path], Reading(all_failed=True))
+    assert [asset.id for asset in fleet.assets] == ["1 (a.csv)", "1 (b.csv)"]

@@ -74,6 +74,14 @@ def test_a_coarse_sensor_may_hold_its_value_and_move_by_whole_steps():
     assert limits.spike[1] * UNIT == 2.5 * 10
 
 
+def test_a_sensor_is_never_coarse_if_some_sound_assets_read_so(limits):
+    rounded = [
+        replace(a, readings=np.c_[a.readings[:, 0] // 2 * 2, a.readings[:, 1:]]) for a in FLEET.assets[:4]
+    ]
+    mixed = learnt(assets=[*rounded, *FLEET.assets[4:]])
+    assert (limits.coarse[0] > 0, mixed.coarse[0], mixed.coarse[1] > 0) == (True, 0, True)
+
+
 def test_rows_repeat_only_in_a_fleet_whose_rows_do(limits):
     assert not limits.rows_repeat
     assert learnt(lambda readings: readings[np.arange(len(readings)) // 2 * 2]).rows_repeat
