@@ -40,19 +40,19 @@ def match_table(table: Table, layout: Layout) -> Columns:
         elif len(numbered) > 2:
             return _by_position(table, layout, numbered)
     spare, sensors = _spare(table, channels), [channels[i] is not None for i in layout.with_role("sensor")]
-    placing = [i for own in named_columns(table, layout) for i in own]
-    unknown = [table.name(i) for i in spare if i not in placing]
-    if not any(sensors) or (
-        sum(sensors) < LEAST_SENSORS * len(sensors) and len(unknown) >= sensors.count(False)
-    ):
+    if sum(sensors) < LEAST_SENSORS * len(sensors):
+        placing = [i for own in named_columns(table, layout) for i in own]
+        unknown = [table.name(i) for i in spare if i not in placing]
         expected = [c.name for c, column in zip(layout.channels, channels, strict=True) if column is None]
-        raise BadInput(
-            "missing_column",
-            f"{table.source} has {sum(sensors) or 'none'} of the model's sensors. These columns match no "
-            f"channel: {listed(unknown)}. These names were expected: {listed(expected)}."
-            + f" The file is not in UTF-8, so it may need {table.hints.spelt('encoding', 'NAME')}."
-            * table.guessed,
-        )
+        advice = f" The file is not in UTF-8, so it may need {table.hints.spelt('encoding', 'NAME')}."
+        if not any(sensors) or len(unknown) >= sensors.count(False):
+            raise BadInput(
+                "missing_column",
+                f"{table.source} has {sum(sensors) or 'none'} of the model's sensors. These columns match no "
+                f"channel: {listed(unknown)}. These names were expected: {listed(expected)}."
+                + advice
+                * table.guessed,
+            )
     return Columns(*find_place(table, layout, spare), channels)
 
 
@@ -64,7 +64,7 @@ def channel_of(layout: Layout, name: str) -> int | None:
 
 def _by_name(table: Table, layout: Layout) -> list[int | None]:
     channels: list[int | None] = [None] * len(layout.channels)
-    exact = [layout.positions.get(fold_name(name)) for name in table.header or ()]
+    exact = [layout.positions.get(name) for name in table.folded]
     for column, (name, place) in enumerate(zip(table.header or (), exact, strict=True)):
         if place is None and channel_of(layout, name) not in exact:
             place = channel_of(layout, name)

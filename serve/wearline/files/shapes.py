@@ -42,7 +42,7 @@ def _select(table: Table, columns: list[int]) -> Table:
 
 def _with_clock(table: Table) -> Table:
     """A date and a time of day in two columns become one."""
-    names = [fold_name(name) for name in table.header or ()]
+    names = table.folded
     if "date" not in names or "time" not in names:
         return table
     date, time = (table.column(names.index(name)) for name in ("date", "time"))
@@ -56,7 +56,7 @@ def _with_clock(table: Table) -> Table:
 
 def _timed_columns(table: Table) -> list[int]:
     """The columns of times, if each tag has its own just before it."""
-    names = [fold_name(name) for name in table.header or ()]
+    names = table.folded
     times = [i for i, name in enumerate(names) if re.search("time|date", name)]
     if len(times) < 2 or any(names[times[0] + 2 * len(times) :]) or set(np.diff(times)) != {2}:
         return []
@@ -83,7 +83,7 @@ def _stacked(table: Table, times: list[int]) -> Table:
 
 
 def _tag_and_value(table: Table, layout: Layout) -> tuple[int, int] | None:
-    names = [fold_name(name) for name in table.header or ()]
+    names = table.folded
     values = [names.index(name) for name in VALUE_NAMES if name in names and name not in layout.positions]
     if not values:
         return None

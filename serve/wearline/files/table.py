@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -33,6 +34,10 @@ class Table:
     parts: tuple[tuple[int, str], ...] = ()  # of joined files: each one's first index, and its source
     cycle: int | None = None  # the column by which messages name a row
 
+    @cached_property
+    def folded(self) -> list[str]:
+        return [fold_name(name) for name in self.header or ()]
+
     def column(self, index: int) -> pl.Series:
         return self.cells.to_series(index)
 
@@ -60,7 +65,7 @@ class Table:
 
     def find(self, names: Sequence[str]) -> list[int]:
         """The columns that have these folded names, in the order of the names."""
-        header = [fold_name(name) for name in self.header or ()]
+        header = self.folded
         found = [name for name in dict.fromkeys(names) if name in header]
         if found and header.count(found[0]) > 1:
             message = f"{self.source} has two columns called {shorten(found[0])}. Keep one."
