@@ -69,7 +69,9 @@ def compare(fleet: Fleet, case: Case, seed: int) -> list[str]:
     life = np.arange(len(assets)).repeat([len(asset.cycles) for asset in assets])
     row = np.concatenate([np.arange(len(asset.cycles)) for asset in assets])
     rul = np.concatenate([asset.rul for asset in assets])
-    known = known_weights(rul, np.array([asset.remaining is None for asset in assets])[life], case.healthy)
+    elapsed = np.concatenate([asset.cycles - asset.cycles[0] + 1 for asset in assets])
+    running = np.array([asset.remaining is None for asset in assets])[life]
+    known = known_weights(rul, running, case.healthy, elapsed)
     near = rul <= case.healthy
     chance = np.where(near, MOST_NEAR / (near & (known > 0)).sum(), MOST_FAR / (~near).sum()).clip(max=1)
     scored = (known > 0) & (rng.random(len(rul)) < chance)

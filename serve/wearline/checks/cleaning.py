@@ -21,6 +21,7 @@ from wearline.model.spec import ATTRIBUTES, Profile
 from wearline.window import Window
 
 BEARING_SHARE = 0.25  # of the oldest rows, or of all that the graph reads, from which old faults matter
+SOUND_SHARE = 0.95  # of the evidence of its rows, under which a window is faulty
 Z_SCORE = 10  # the largest that a normalised reading is taken to be
 STACKED_ROWS = 2048  # at a time, which keeps the work in the processor's cache
 
@@ -30,7 +31,8 @@ class Cleaned(Struct, frozen=True):
 
     `rows` counts the window's rows, each by the evidence that it has left. `found` is about the rows as they
     were sent. A `cautious` window is never called healthy, and a `returning` one has only a few rows since a
-    gap. `rivals` are other ways to read the same rows.
+    gap. A `faulty` one lacks much, or had its course put right. `rivals` are other
+    ways to read the same rows.
     """
 
     window: Window
@@ -40,6 +42,7 @@ class Cleaned(Struct, frozen=True):
     found: Findings | None = None
     cautious: bool = False
     returning: bool = False
+    faulty: bool = False
     rivals: Sequence["Cleaned"] = ()
 
 
@@ -125,7 +128,8 @@ class Cleaner:
         evidence = float((usable @ self.checks.wear.weight).sum())
         returning = bool(at) and len(order) - at <= self.limits.stale
         cautious = draft.cautious or not self._enough(usable.any(0))
-        return Cleaned(window, draft.age, warnings, evidence, found, cautious, returning, rivals)
+        faulty = bool(draft.notices) or evidence < SOUND_SHARE * len(order)
+        return Cleaned(window, draft.age, warnings, evidence, found, cautious, returning, faulty, rivals)
 
     def _fault_notices(self, sent: Window, draft: Draft) -> list[Notice]:
         """Only faults that bear on the answer: recent ones, and those that take much of a channel."""

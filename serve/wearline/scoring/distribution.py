@@ -1,7 +1,8 @@
 """Reading the state, the RUL, its band and the chance of failure off one RUL distribution."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import repeat
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from wearline.arrays import Floats, Ints
 from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, Caution, RulBins
 
 NEVER_HEALTHY = 0.05  # P(critical) from which an asset is not called healthy
+SOUND = repeat(False)
 
 
 def call_state(chances: Sequence[float], threshold: float) -> int:
@@ -40,19 +42,27 @@ class Estimator:
         self.highest = np.append(self.edges[1:] - 1, bins.healthy + 1)
         self.levels, self._tails = np.array(band_levels).T, lru_cache(16)(self._find_tails)
 
-    def estimate(self, distribution: Floats, confidence: Sequence[float]) -> tuple[Floats, Ints, Ints]:
-        """The expected RUL, and the ends of a band that holds it. A high end past `healthy` is open."""
+    def estimate(
+        self, distribution: Floats, confidence: Sequence[float], faulty: Iterable[bool] = SOUND
+    ) -> tuple[Floats, Ints, Ints]:
+        """The expected RUL, and the ends of a band that holds it. A high end past `healthy` is open.
+
+        Bands were calibrated on sound windows, so calibration may widen a `faulty` one's, but not narrow it.
+        """
         expected = np.rint(np.minimum(distribution @ self.middles, self.healthy) * 10) / 10
         below = np.add.accumulate(distribution[:, :-1], 1)
-        if_degrading, more_if_critical = np.array(list(map(self._tails, confidence)), below.dtype).T
+        if_degrading, more_if_critical = np.array(list(map(self._tails, confidence, faulty)), below.dtype).T
         tail = (if_degrading + below[:, self.last_critical] * more_if_critical)[:, None]
         low = np.minimum(self.lowest.take((below < tail).sum(1)), expected.astype(np.int64))
         high = np.maximum(self.highest.take((below < 1 - tail).sum(1)), np.ceil(expected).astype(np.int64))
         return expected, low, high
 
-    def _find_tails(self, confidence: float) -> tuple[float, float]:
+    def _find_tails(self, confidence: float, faulty: bool) -> tuple[float, float]:
         """What a band leaves out at each end when the asset is degrading, and how much more when critical."""
-        degrading, critical = (np.interp(confidence, self.levels[0], level) for level in self.levels[1:])
+        degrading, critical = (
+            max(np.interp(confidence, self.levels[0], level), confidence * faulty)
+            for level in self.levels[1:]
+        )
         return (1 - degrading) / 2, (degrading - critical) / 2
 
     def failure_probability(self, distribution: Floats, within: int) -> Floats:

@@ -128,7 +128,8 @@ class Predictor:
     def _describe(
         self, items: list[Cleaned], probabilities: Floats, distribution: Floats
     ) -> list[Prediction]:
-        estimates = self.estimator.estimate(distribution, [item.window.options.confidence for item in items])
+        confidences, faulty = [i.window.options.confidence for i in items], [i.faulty for i in items]
+        estimates = self.estimator.estimate(distribution, confidences, faulty)
         rounded = np.rint(probabilities.astype(np.float64) * 1e4) / 1e4
         columns = [column.tolist() for column in (rounded, probabilities[:, CRITICAL], *estimates)]
         predictions = []

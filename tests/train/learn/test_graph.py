@@ -86,7 +86,7 @@ def test_the_graph_gives_the_blend_of_its_members_and_its_trees(patchy):
     features = served.features(
         served.tree_binner(*served.with_steps(readings, *served.scaling(readings)), age)
     )
-    trees = [learners[name].fit(None)(features) for name in ("boosting", "forest")]
+    trees = [own(features) for own in learners["forest"].fit(["boosting", "forest"])]
     wanted = (0.5 * sum(each) / 3 + 0.3 * trees[0] + 0.2 * trees[1]) * torch.tensor([2] * 41 + [1] * 61)
     probabilities, distribution, _ = served(readings, age)
     torch.testing.assert_close(distribution, wanted / wanted.sum())

@@ -70,9 +70,8 @@ class Folds:
         self.seed, self.has_age = seed, profile.layout.has_age
         self.repaired = torch.tensor([life.repaired for life in lives])
         count = int(samples.original.sum())  # those come first
-        self.weight = known_weights(
-            samples.rul[:count].numpy(), samples.running[:count].numpy(), profile.bins.healthy
-        )
+        rul, running, elapsed = (x[:count].numpy() for x in (samples.rul, samples.running, samples.elapsed))
+        self.weight = known_weights(rul, running, profile.bins.healthy, elapsed)
 
         numbers: dict[str, int] = {}
         self.machine = np.array(
