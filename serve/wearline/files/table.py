@@ -44,6 +44,9 @@ class Table:
     def name(self, column: int) -> str:
         return self.header[column] if self.header else f"column {column + 1}"
 
+    def select(self, columns: list[int]) -> "Table":
+        return replace(self, header=[*map(self.name, columns)], cells=self.cells[:, columns])
+
     def source_of(self, index: int) -> str:
         return max((part for part in self.parts if part[0] <= index), default=(0, self.source))[1]
 

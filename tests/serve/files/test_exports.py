@@ -1,14 +1,17 @@
 """What historians, databases and spreadsheets write gives the result of the plain table."""
 
 import gzip
+from contextlib import suppress
 from datetime import timedelta
 
 import polars as pl
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.serve.files.reader import CHANNELS, COUNTED, read
-from wearline.errors import TooLarge
+from wearline.errors import BadInput, TooLarge, WearlineError
 
 
 def long(frame, tag="tag", value="value"):
@@ -41,6 +44,9 @@ FORMS = {
     "the asset in the tag": lambda f: (
         long(f).with_columns(tag=pl.format("{}.{}", "Pump", "tag")).drop("Pump")
     ),
+    "parts in the tags": lambda f: long(f).with_columns(
+        tag=pl.format("{}.{}", pl.col("tag").str.head(1), "tag")
+    ),
     "a row twice": lambda f: pl.concat([long(f), long(f)[:3]]),
     "tags with their own times": own_times,
     "a time column for each tag": lambda f: f.select(
@@ -70,6 +76,28 @@ def test_two_values_for_one_tag_and_time_are_an_error_that_names_both_lines(pump
     day = pumps["Date"][0]
     assert f"line 2 (Date {day}) and 1.csv, line 602 (Date {day})" in str(found.pop("P-001"))
     assert found == read(pumps[40:])
+
+
+def test_the_parts_of_one_asset_are_not_taken_for_assets(pumps):
+    one = pumps[:40]
+    rows = long(one).with_columns(tag=pl.format("{}.{}", pl.col("tag").str.head(1), "tag")).drop("Pump")
+    assert read(rows) == read(one.drop("Pump"))
+
+
+def test_assets_in_the_tags_are_not_merged_under_another_column(pumps):
+    rows = long(pumps).with_columns(tag=pl.format("{}.{}", "Pump", "tag"), Pump=pl.lit("PLC 1"))
+    with pytest.raises(BadInput, match="several tags are one channel of one 'Pump'"):
+        read(rows)
+
+
+@given(st.sampled_from(sorted(FORMS.keys() - {"a million empty rows"})), st.data())
+def test_a_damaged_export_gives_histories_or_one_of_our_errors(pumps, name, data):
+    content = FORMS[name](pumps[36:44])
+    content = content if isinstance(content, str) else content.write_csv()
+    start, length = data.draw(st.integers(0, len(content))), data.draw(st.sampled_from([0, 1, 9, 60, 9999]))
+    new = data.draw(st.sampled_from(["", ",", "\n", "x", "9", '"', ",,,\n"]))
+    with suppress(WearlineError):
+        assert isinstance(read(content[:start] + new + content[start + length :]), dict)
 
 
 def with_cell(frame, text):
