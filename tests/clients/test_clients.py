@@ -22,7 +22,8 @@ def assert_same(outputs, replies):
     assert outputs["state"] == [r["state"] for r in replies]
     assert list(map(json.loads, outputs["warnings"])) == [r["warnings"] for r in replies]
     np.testing.assert_allclose(outputs["rul"], [r["rul"] for r in replies], atol=0.11)
-    np.testing.assert_allclose(outputs["rul_band"], bands, atol=1)
+    ends = np.array(outputs["rul_band"])  # an open one is NaN in binary, and 3.4e38 in JSON
+    np.testing.assert_allclose(np.where(ends > 3e38, np.nan, ends), bands, atol=1)
     chances = [list(r["probabilities"].values()) for r in replies]
     np.testing.assert_allclose(outputs["probabilities"], chances, atol=2e-4)
 
@@ -105,9 +106,10 @@ def test_parameters_and_a_choice_of_outputs(client, server, life):
 
 
 def test_a_refusal_names_the_item_and_gives_the_reason_of_predict(client, server, life, binary):
-    problem = server.client.post("/predict", json={"window": life[::-1].tolist()}).json()["error"]
+    normalised = (life - life.mean(0)) / (life.std(0) + 1e-3)
+    problem = server.client.post("/predict", json={"window": normalised.tolist()}).json()["error"]
     with pytest.raises(ClientError, match="422") as raised:
-        client.infer(server, [life, life[::-1]], binary=binary)
+        client.infer(server, [life, normalised], binary=binary)
     assert f"{problem['code']}: Item 1: {problem['message']}" in str(raised.value)
 
 
