@@ -7,7 +7,7 @@ from wearline.limits import MAX_BODY, MAX_ITEMS
 def test_a_bad_file_is_explained_and_the_last_fleet_is_not_left_showing(console, sample):
     console.try_sample()
     for name, content, words in [
-        ("other.csv", "a,b\n1,2\n3,4\n", "other.csv has none of the model's channels"),
+        ("other.csv", "a,b\n1,2\n3,4\n", "other.csv has none of the model's sensors"),
         ("empty.csv", "", "empty.csv "),
         ("request.json", '{"items": []}', "request.json looks like JSON"),
         ("book.xlsx", "PK", "wearline score"),
