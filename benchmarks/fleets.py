@@ -101,10 +101,7 @@ def compare(fleet: Fleet, case: Case, seed: int) -> list[str]:
         training = replace(fleet, assets=[asset for asset in assets if fold_of[asset.machine] != number])
         content, _ = fit_model(training, prepare(training, case.critical, case.healthy), Recipe(seed=seed))
         histories = (assets[life[i]].until(row[i]) for i in ask)
-        windows = (
-            Window(h.readings, h.cycles, int(h.cycles[-1]) if fleet.layout.has_age else None, Options())
-            for h in histories
-        )
+        windows = (Window(h.readings, h.cycles, h.stated_age(fleet.layout), Options()) for h in histories)
         for i, p in zip(ask, Predictor(load_model(content, "The model")).stream(windows), strict=True):
             if not isinstance(p, Prediction):
                 raise SystemExit(f"A window of {assets[life[i]].id} was refused: {p}")

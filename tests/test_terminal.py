@@ -41,18 +41,21 @@ def test_a_warning_and_a_refusal_name_the_files_line_and_cycle(tmp_path, capsys)
 
 
 @pytest.mark.parametrize(("cause", "status"), [("No space left on device", 2), ("Broken pipe", 141)])
-def test_output_that_cannot_be_written_ends_in_one_line(cause, status):
+@pytest.mark.parametrize("program", ["wearline", "wearline-train"])
+def test_output_that_cannot_be_written_ends_in_one_line(pump_file, tmp_path, program, cause, status):
+    fit = [f"{WEARLINE}-train", "fit", pump_file, "--out", tmp_path / "m.onnx", *PUMP_OPTIONS]
     reader, pipe = os.pipe()
     os.close(reader)
     with Path("/dev/full").open("wb") as full:
         done = subprocess.run(
-            [WEARLINE, "score", FLEET],
+            [WEARLINE, "score", FLEET] if program == "wearline" else fit,
             stdout=full if status == 2 else pipe,
             stderr=subprocess.PIPE,
             text=True,
         )
     os.close(pipe)
-    assert (done.returncode, done.stderr.splitlines()[1:]) == (status, [f"wearline: Cannot write: {cause}."])
+    said = [line for line in done.stderr.splitlines() if line and "file" not in line and "Asset:" not in line]
+    assert (done.returncode, said) == (status, [f"{program}: Cannot write: {cause}."])
 
 
 def test_ctrl_c_stops_a_fit_that_would_take_days(pump_file, tmp_path):

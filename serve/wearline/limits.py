@@ -12,10 +12,8 @@ MAX_ID = 128  # characters
 MAX_CYCLE = 10**9
 MOST_STRAYS = 3  # rows at an end of a window whose cycle or date may be doubted
 LEAST_SENSORS = 1 / 3  # of a model's
-ANY_UNPACKED, MOST_PACKING = (
-    2**27,
-    100,
-)  # bytes, beyond which a file may unpack to only so many times its size
+ANY_UNPACKED = 2**27  # bytes that any file may unpack to
+MOST_PACKING = 100  # times its size, for a file that unpacks to more
 
 
 def require_unpackable(unpacked: int, packed: int, source: str) -> None:

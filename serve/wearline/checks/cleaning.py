@@ -31,8 +31,7 @@ class Cleaned(Struct, frozen=True):
 
     `rows` counts the window's rows, each by the evidence that it has left. `found` is about the rows as they
     were sent. A `cautious` window is never called healthy, and a `returning` one has only a few rows since a
-    gap. A `faulty` one lacks much, or had its course put right. `rivals` are other
-    ways to read the same rows.
+    gap. A `faulty` one lacks much, or had its course put right. `rivals` are other ways to read its rows.
     """
 
     window: Window

@@ -170,12 +170,13 @@ class CourseChecks:
                 # One sensor alone may be showing a way of failing that training never saw.
                 draft.cautious |= bool(self._newest_wear(draft)[sensor] >= self.critical_wear)
                 fault = Fault.BROKEN if kind == "bias" else Fault.DRIFTING
-                without = draft.copy() if self._leads_wear(draft, sensor) else draft
-                without.found.mark_broken(np.arange(len(self.names)) == sensor, fault)
-                if without is not draft:
-                    drafts.append(without)
+                which = np.arange(len(self.names)) == sensor
+                if self._leads_wear(draft, sensor):
+                    drafts.append(without := draft.copy())
+                    without.found.mark_broken(which, fault)
                     draft.warn("sensor_drifting", None, KEPT, self.names[sensor]).cautious = True
                     return False
+                draft.found.mark_broken(which, fault)
             return True
         return False
 

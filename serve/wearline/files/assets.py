@@ -1,15 +1,13 @@
 """From a table to a window for each asset's present life."""
 
-import dataclasses
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from wearline.errors import BadInput, LifeEnded, WearlineError, shorten
-from wearline.files.columns import Columns, match_table
+from wearline.files.columns import Columns, Matched, match_table
 from wearline.files.events import Events
 from wearline.files.histories import Apart, History, histories
-from wearline.files.joining import Matched
 from wearline.files.shapes import reshape
 from wearline.files.table import Table
 from wearline.model.spec import Layout, Spec
@@ -21,7 +19,7 @@ def table_windows(
     spec: Spec, table: Table, columns: Columns, options: Options, events: Events | None = None
 ) -> Iterator[Window | WearlineError]:
     """A window for each asset of the table, or only for `options.asset_id`."""
-    table, found = dataclasses.replace(table, cycle=columns.cycle), False
+    found = False
     # A log could not say which of two assets with one id it means.
     apart: Apart = "never" if events and (events.failures or events.overhauls) else "on any"
     for history in histories(table, spec.layout, columns, apart):
@@ -74,5 +72,4 @@ def _present_life(
 
 
 def matched(table: Table, layout: Layout) -> Matched:
-    table = reshape(table, layout)
-    return table, match_table(table, layout)
+    return match_table(reshape(table, layout), layout)

@@ -1,7 +1,7 @@
 """Matching a table's columns to a model's asset, cycle and channels."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wearline.errors import BadInput, listed, shorten
 from wearline.files.hints import Usage
@@ -20,6 +20,9 @@ class Columns:
     channels: list[int | None]
 
 
+Matched = tuple[Table, Columns]
+
+
 def usage(table: Table, layout: Layout, columns: Columns, marks: str | None = None) -> Usage:
     asset, cycle = (None if i is None else table.name(i) for i in (columns.asset, columns.cycle))
     used = [i for i in columns.channels if i is not None]
@@ -29,7 +32,13 @@ def usage(table: Table, layout: Layout, columns: Columns, marks: str | None = No
     return Usage(asset, cycle, tuple(map(table.name, used)), tuple(unused), tuple(missing))
 
 
-def match_table(table: Table, layout: Layout) -> Columns:
+def match_table(table: Table, layout: Layout) -> Matched:
+    """The table then names its rows by their cycle too."""
+    columns = _find_columns(table, layout)
+    return replace(table, cycle=columns.cycle), columns
+
+
+def _find_columns(table: Table, layout: Layout) -> Columns:
     if table.header is None:
         return _by_position(table, layout, list(range(1 + max(_spare(table, [])))))
     channels = _by_name(table, layout)
@@ -44,14 +53,13 @@ def match_table(table: Table, layout: Layout) -> Columns:
         placing = [i for own in named_columns(table, layout) for i in own]
         unknown = [table.name(i) for i in spare if i not in placing]
         expected = [c.name for c, column in zip(layout.channels, channels, strict=True) if column is None]
-        advice = f" The file is not in UTF-8, so it may need {table.hints.spelt('encoding', 'NAME')}."
+        encoding = table.hints.spelt("encoding", "NAME")
+        advice = f" The file is not in UTF-8, so it may need {encoding}." if table.guessed else ""
         if not any(sensors) or len(unknown) >= sensors.count(False):
             raise BadInput(
                 "missing_column",
                 f"{table.source} has {sum(sensors) or 'none'} of the model's sensors. These columns match no "
-                f"channel: {listed(unknown)}. These names were expected: {listed(expected)}."
-                + advice
-                * table.guessed,
+                f"channel: {listed(unknown)}. These names were expected: {listed(expected)}.{advice}",
             )
     return Columns(*find_place(table, layout, spare), channels)
 
@@ -66,8 +74,8 @@ def _by_name(table: Table, layout: Layout) -> list[int | None]:
     channels: list[int | None] = [None] * len(layout.channels)
     exact = [layout.positions.get(name) for name in table.folded]
     for column, (name, place) in enumerate(zip(table.header or (), exact, strict=True)):
-        if place is None and channel_of(layout, name) not in exact:
-            place = channel_of(layout, name)
+        if place is None and (with_unit := channel_of(layout, name)) not in exact:
+            place = with_unit
         if place is not None and (other := channels[place]) is not None:
             channel = layout.channels[place].name
             message = f"{table.source}: {shorten(table.name(other))} and {shorten(name)} are both {channel}."

@@ -55,7 +55,7 @@ def _plain(array: Any) -> Any:
 
 def _only_window(spec: Spec, table: Table, options: Options) -> Window:
     table, columns = matched(table, spec.layout)
-    if log.isEnabledFor(logging.INFO) and table.source == "The frame":
+    if log.isEnabledFor(logging.INFO) and table.hints.caller == "python":
         log.info("%s", usage(table, spec.layout, columns))
     window, *others = table_windows(spec, table, columns, replace(options, asset_id=None))
     if others:

@@ -51,10 +51,9 @@ class Usage(Struct, frozen=True):
     missing: tuple[str, ...]
 
     def __str__(self) -> str:
+        missing = f" Missing: {listed(self.missing)}." if self.missing else ""
         return (
             f"Asset: {listed([self.asset or 'the whole file'])}. "
             f"Order: {listed([self.cycle or 'that of the rows'])}. "
-            f"Channels: {listed(self.channels)}. Not used: {listed(self.unused)}."
-            + f" Missing: {listed(self.missing)}."
-            * bool(self.missing)
+            f"Channels: {listed(self.channels)}. Not used: {listed(self.unused)}.{missing}"
         )

@@ -1,7 +1,7 @@
 """From a table to each asset's history. One asset's bad row does not cost the others theirs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
 
@@ -67,7 +67,6 @@ def histories(
     table: Table, layout: Layout, columns: Columns, apart: Apart = "never"
 ) -> Iterator[History | WearlineError]:
     """Each asset in order of first appearance. A table with no asset column is one, named for its file."""
-    table = replace(table, cycle=columns.cycle)
     readings, unreadable = _readings(table, layout, columns)
     numbers = None if columns.cycle is None else read_times(table, layout, columns.cycle)
     # Empty rows, units, repeated headers and notes hold neither a reading nor a cycle.

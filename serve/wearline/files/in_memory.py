@@ -21,11 +21,12 @@ def to_window(spec: Spec, data: Any, columns: Sequence[str] | None, options: Opt
         return _frames().frame_window(spec, data, columns, options, hints)  # type: ignore[no-any-return]
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         data, columns = from_objects(data, columns, len(spec.layout.channels))
-    if np.ma.isMaskedArray(data) or (isinstance(data, list | tuple) and any(map(np.ma.isMaskedArray, data))):
-        data = np.ma.masked_array(data, dtype=np.float64).filled(np.nan)
     if columns is not None and is_dated(spec.layout, columns):
-        return dated_window(spec, data, columns, options, hints)
+        rows = [row.tolist() if isinstance(row, np.ma.MaskedArray) else row for row in data]
+        return dated_window(spec, rows, columns, options, hints)
     try:
+        if any(map(np.ma.isMaskedArray, data if isinstance(data, list | tuple) else [data])):
+            data = np.ma.masked_array(data, dtype=np.float64).filled(np.nan)
         values = np.asarray(with_codes(spec.layout, data, columns))
         if values.dtype.kind not in "fiuO":
             raise ValueError
@@ -38,10 +39,7 @@ def to_window(spec: Spec, data: Any, columns: Sequence[str] | None, options: Opt
 
 def is_dated(layout: Layout, columns: Sequence[str]) -> bool:
     """Whether rows carry a time or the asset's id, as a file's do, and nothing else but readings."""
-    counted = {"cycle"} | (
-        {fold_name(layout.cycle_column or "")} if layout.has_age and not layout.cycle_width else set()
-    )
-    others = {name for name in map(fold_name, columns) if name not in layout.positions} - counted
+    others = {name for name in map(layout.fold, columns) if name not in layout.positions} - layout.numbering
     own = map(fold_name, filter(None, (layout.asset_column, layout.cycle_column)))
     return bool(others) and others <= {*TIME_NAMES, *own}
 
@@ -64,7 +62,7 @@ def with_codes(layout: Layout, rows: Any, columns: Sequence[str] | None) -> Any:
     places = (
         range(len(layout.channels))
         if columns is None
-        else [layout.positions.get(fold_name(c)) for c in columns]
+        else [layout.positions.get(layout.fold(c)) for c in columns]
     )
     coded = {
         column: cache(layout.channels[place].code)

@@ -8,11 +8,8 @@ from pathlib import PurePath
 import numpy as np
 import polars as pl
 
-from wearline.files.columns import Columns
-from wearline.files.table import Table
+from wearline.files.columns import Columns, Matched
 from wearline.model.spec import fold_name
-
-Matched = tuple[Table, Columns]
 
 
 def stem_of(source: str) -> str:
@@ -55,6 +52,7 @@ def _joined(matched: Sequence[Matched]) -> Matched:
         lines=np.concatenate([table.lines for table in tables]),
         commas=any(table.commas for table in tables),
         guessed=any(table.guessed for table in tables),
+        cycle=places["cycle"],
         parts=tuple((start, t.source) for start, t in zip(starts, tables, strict=False) if t.cells.height),
     )
     channels = [places.get(f"channel{place}") for place in range(len(matched[0][1].channels))]

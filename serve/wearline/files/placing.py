@@ -89,12 +89,10 @@ def _best_named(table: Table, layout: Layout, named: list[int], cycle: int | Non
     named.sort(key=lambda column: fold_name(table.name(column)) == "unit")
     counts = {column: _rows(table, column).n_unique() for column in named}
     finest = max(named, key=counts.__getitem__)
+    placed = {column: _rows(table, column, cycle).n_unique() for column in named}
     for other in named:
         alike = _rows(table, finest, other).n_unique() <= counts[other]
-        mixes = (
-            cycle is not None
-            and _rows(table, other, cycle).n_unique() < _rows(table, finest, cycle).n_unique()
-        )
+        mixes = cycle is not None and placed[other] < placed[finest]
         if not (alike or mixes or counts[other] < 2 or fold_name(table.name(other)) == "unit"):
             cause = f"and {shorten(table.name(other))} could both name the asset"
             raise _doubt(table, cause, "asset_column", finest, table.name(other))

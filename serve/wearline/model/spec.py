@@ -71,6 +71,20 @@ class Layout(Struct, frozen=True, dict=True):
         aliases = {fold_name(alias): i for i, c in enumerate(self.channels) for alias in c.aliases}
         return aliases | {fold_name(c.name): i for i, c in enumerate(self.channels)}
 
+    @cached_property
+    def numbering(self) -> set[str]:
+        """The folded names of a column that numbers a window's rows."""
+        own = self.cycle_column if self.has_age and not self.cycle_width else None
+        return {"cycle", fold_name(own or "cycle")}
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        return {name: fold_name(name) for name in ("cycle", *(channel.name for channel in self.channels))}
+
+    def fold(self, name: str) -> str:
+        """`fold_name`, but quick for the names that most requests have."""
+        return self._folded.get(name) or fold_name(name)
+
     @property
     def has_age(self) -> bool:
         """Whether a file says how old an asset is. Timestamps do not, and nor does the order of rows."""

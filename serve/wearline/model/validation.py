@@ -7,7 +7,7 @@ import numpy as np
 from wearline.arrays import Floats, Ints
 from wearline.errors import BadInput, TooLarge, listed, shorten
 from wearline.limits import MAX_SPAN, MOST_STRAYS
-from wearline.model.spec import Layout, Spec, fold_name
+from wearline.model.spec import Layout, Spec
 from wearline.window import Options, Window, check_size, in_order
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -91,13 +91,10 @@ def finish_window(
 
 def match_columns(layout: Layout, names: Sequence[str]) -> list[int]:
     """Each name's channel position, or CYCLE."""
-    numbering = {"cycle"}
-    if layout.cycle_column and not (layout.period_seconds or layout.cycle_width):
-        numbering.add(fold_name(layout.cycle_column))
     places: list[int] = []
     for name in names:
-        folded = fold_name(name)
-        place = layout.positions.get(folded, CYCLE if folded in numbering else None)
+        folded = layout.fold(name)
+        place = layout.positions.get(folded, CYCLE if folded in layout.numbering else None)
         if place is None:
             known = listed([channel.name for channel in layout.channels])
             message = f"{shorten(name)} is not a channel of this model. They are: {known}."

@@ -1,6 +1,6 @@
 """Reading the state, the RUL, its band and the chance of failure off one RUL distribution."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import repeat
 
@@ -10,7 +10,6 @@ from wearline.arrays import Floats, Ints
 from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, Caution, RulBins
 
 NEVER_HEALTHY = 0.05  # P(critical) from which an asset is not called healthy
-SOUND = repeat(False)
 
 
 def call_state(chances: Sequence[float], threshold: float) -> int:
@@ -43,7 +42,7 @@ class Estimator:
         self.levels, self._tails = np.array(band_levels).T, lru_cache(16)(self._find_tails)
 
     def estimate(
-        self, distribution: Floats, confidence: Sequence[float], faulty: Iterable[bool] = SOUND
+        self, distribution: Floats, confidence: Sequence[float], faulty: Sequence[bool] = ()
     ) -> tuple[Floats, Ints, Ints]:
         """The expected RUL, and the ends of a band that holds it. A high end past `healthy` is open.
 
@@ -51,7 +50,8 @@ class Estimator:
         """
         expected = np.rint(np.minimum(distribution @ self.middles, self.healthy) * 10) / 10
         below = np.add.accumulate(distribution[:, :-1], 1)
-        if_degrading, more_if_critical = np.array(list(map(self._tails, confidence, faulty)), below.dtype).T
+        tails = list(map(self._tails, confidence, faulty or repeat(False)))
+        if_degrading, more_if_critical = np.array(tails, below.dtype).T
         tail = (if_degrading + below[:, self.last_critical] * more_if_critical)[:, None]
         low = np.minimum(self.lowest.take((below < tail).sum(1)), expected.astype(np.int64))
         high = np.maximum(self.highest.take((below < 1 - tail).sum(1)), np.ceil(expected).astype(np.int64))

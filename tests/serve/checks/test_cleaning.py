@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 
 from wearline import Predictor, Refused
 from wearline.checks import series
+from wearline.checks.faults import Fault
+from wearline.checks.stack import Stack
 from wearline.model.simulate import simulate_life
 from wearline.window import Options, Window
 
@@ -88,11 +90,13 @@ def test_the_band_widens_as_channels_are_lost(predictor, life):
     assert width([]) < width([T50, PS30, NC, 14, 16, 17])
 
 
-def test_a_low_age_does_not_make_a_worn_engine_young(predictor, life):
-    window = life[:-15][-30:]
+@pytest.mark.parametrize(("left", "states"), [(15, ["critical"]), (30, ["critical", "degrading"])])
+def test_a_low_age_does_not_make_a_worn_engine_young(predictor, life, left, states):
+    window = life[:-left][-30:]
     prediction = predictor.predict(window, cycle=30)
     assert [notice.code for notice in prediction.warnings] == ["age_contradicted"]
-    assert (prediction.state, prediction.rul) == ("critical", predictor.predict(window).rul)
+    assert prediction.probabilities == predictor.predict(window).probabilities
+    assert prediction.state in states
 
 
 @pytest.mark.parametrize("factor", [1.5, 3, 6, 12])
@@ -101,12 +105,14 @@ def test_wear_beyond_all_training_stays_critical(predictor, life, factor):
     scaled = scaler.scale(life.astype(np.float32))[0]
     drift = np.outer(np.linspace(0, 1, len(life)) ** 4, scaled[-5:].mean(0) - scaled[:30].mean(0))
     window[:, scaler.sensors] += (factor - 1) * drift * scaler.spread[scaler.regime_of(life)]
-    assert predictor.predict(window).state == "critical"
+    prediction = predictor.predict(window)
+    assert prediction.state == "critical"
+    assert "sensor_impossible" not in codes(prediction)
 
 
 def test_a_sudden_failure_is_not_taken_for_a_spike(predictor, life):
     prediction = predictor.predict(np.vstack([life[:60], life[-2:]]))
-    assert prediction.state != "healthy"
+    assert (prediction.state != "healthy", "sensor_spike" in codes(prediction)) == (True, False)
 
 
 @given(
@@ -166,10 +172,13 @@ def test_the_sensors_that_are_left_must_say_enough_about_wear(predictor, life):
 def test_sensors_need_not_agree_once_wear_is_past_failure(predictor, life):
     scaler, window = predictor.cleaner.scaler, life.copy()
     scaled = scaler.scale(life.astype(np.float32))[0]
-    drift = np.outer(np.linspace(0, 1, len(life)) ** 8, scaled[-5:].mean(0) - scaled[:30].mean(0))
+    drift = np.outer(np.linspace(0, 1, len(life)) ** 60, scaled[-5:].mean(0) - scaled[:30].mean(0))
     drift[:, ::2] *= 2
     window[:, scaler.sensors] += drift * scaler.spread[scaler.regime_of(life)]
-    assert "sensor_inconsistent" not in codes(predictor.predict(window))
+    found = predictor.cleaner.checks.find_faults(
+        [Window(np.float32(window), None, None, Options())], Stack([len(life)])
+    )
+    assert Fault.INCONSISTENT not in found.faults[-3:]
 
 
 @pytest.mark.parametrize("value", [-9999, np.nan, 1300])

@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from wearline import Predictor
+from wearline.model.file import Model
+from wearline.window import Options, Window
 
 VIBRATION, TEMPERATURE, FLOW = 1, 2, 3
 
@@ -168,3 +171,38 @@ def test_sudden_damage_in_every_sensor_is_critical(pumps, pump):
     rows = pump[:100].copy()
     rows[-8:] += [0, 2.8, 20, -9, 3.2]
     assert pumps.predict(rows).state == "critical"
+
+
+@pytest.mark.parametrize(("fault", "code"), [("drift", "sensor_drifting"), ("fall", "wear_fell")])
+def test_a_fault_just_short_of_its_limit_is_heard_as_a_rival(pumps, pump, fault, code):
+    cleaner, rows, heard = pumps.cleaner, np.float32(pump[:120]), []
+    slope, since = cleaner.checks.wear.slope, np.arange(120)[:, None]
+    shape = -since / 120 * slope * (slope == slope.max()) if fault == "drift" else (since < 70) * slope
+    for size in np.linspace(0, 0.4, 81):
+        (cleaned,) = cleaner.clean(
+            [Window(cleaner.scaler.shifted(rows, size * shape), since[:, 0] + 1, None, Options())]
+        )
+        if not cleaned.notices:
+            heard.append([notice.code for rival in cleaned.rivals for notice in rival.notices])
+    assert (heard[0], code in heard[-1]) == ([], True)
+
+
+def test_just_after_a_gap_half_the_threshold_is_enough(predictor, life):
+    def ask(end, fresh, threshold=0.5):
+        kept = np.r_[: end - 20 - fresh, end - fresh : end]
+        return numbered(Predictor(predictor.model, critical_threshold=threshold), life[kept], kept + 1)
+
+    for fresh, state in ((1, "critical"), (8, "degrading")):
+        chances = {end: ask(end, fresh).probabilities.critical for end in range(len(life) - 90, len(life))}
+        end = next(end for end, chance in chances.items() if 0.01 < chance < 0.3)
+        assert ask(end, fresh, 1.9 * chances[end]).state == state
+
+
+def test_calibration_on_sound_windows_does_not_narrow_a_faulty_ones_band(predictor, life):
+    def band(rows, level):
+        spec = replace(predictor.spec, band_levels=[(0.9, level, level)])
+        return Predictor(Model(predictor.model.session, spec, "")).predict(rows).rul_band
+
+    sound, faulty = life[:-60], np.where(np.arange(24) % 3 == 1, np.nan, life[:-60])
+    assert band(sound, 0.3) != band(sound, 0.9)
+    assert band(faulty, 0.3) == band(faulty, 0.9) != band(faulty, 0.999)

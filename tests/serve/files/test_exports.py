@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.serve.files.reader import CHANNELS, COUNTED, read
+from tests.serving import running
 from wearline.errors import BadInput, TooLarge, WearlineError
 
 
@@ -142,3 +143,17 @@ def test_a_small_file_that_unpacks_to_gigabytes_is_refused(tmp_path):
     (tmp_path / "fleet.csv.gz").write_bytes(gzip.compress(b"0" * 2**23) * 2**9)
     with pytest.raises(TooLarge, match="unpacks to over 100 times"):
         read(tmp_path / "fleet.csv.gz", layout=COUNTED)
+
+
+def test_every_export_gives_the_same_answers_when_posted(pumps, pump_model):
+    with running("--model", pump_model) as server:
+
+        def posted(file):
+            content = file if isinstance(file, str) else file.write_csv()
+            items = server.client.post("/predict/batch", content=content).json()["items"]
+            return {item["asset_id"]: item["probabilities"] for item in items}
+
+        forms = {name: form for name, form in FORMS.items() if "million" not in name}  # past a body's limit
+        assert {name: posted(form(pumps)) for name, form in forms.items()} == dict.fromkeys(
+            forms, posted(pumps)
+        )

@@ -50,6 +50,8 @@ def test_a_masked_reading_is_missing(predictor, life):
     mask = np.random.default_rng(0).random(life.shape) < 0.2
     masked, wanted = np.ma.array(life + 3 * mask, mask=mask), predictor.predict(np.where(mask, np.nan, life))
     assert predictor.predict(masked) == predictor.predict(list(masked)) == wanted
+    with pytest.raises(BadInput, match="rows of equal length"):
+        predictor.predict([masked[0], masked[1, :5]])
 
 
 def test_options_may_be_numpys(predictor, life):

@@ -13,7 +13,8 @@ CHANNELS += (Channel("hours", kind="meter"), Channel("make", kind="category", va
 def read(rows, **timing):
     layout = Layout(CHANNELS, "id", "when", **timing)
     table = parse_text(f"id,when,speed,heat,errors,hours,make\n{rows}".encode(), "fleet.csv")
-    (history,) = histories(table, layout, match_table(table, layout))
+    table, columns = match_table(table, layout)
+    (history,) = histories(table, layout, columns)
     return history
 
 

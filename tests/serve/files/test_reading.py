@@ -13,6 +13,7 @@ from wearline import BadInput, WearlineError
 from wearline.files.assets import matched, table_windows
 from wearline.files.cells import read_numbers
 from wearline.files.disk import read_table
+from wearline.files.hints import Hints
 from wearline.files.text import parse_text
 from wearline.files.times import read_seconds
 from wearline.model.simulate import sample_fleet
@@ -31,8 +32,8 @@ def text(rows, separator=",", end="\n"):
     return "".join(separator.join(row) + end for row in rows)
 
 
-def read(predictor, source):
-    table = parse_text(source, "fleet.csv") if isinstance(source, bytes) else read_table(source)
+def read(predictor, source, hints=None):
+    table = parse_text(source, "fleet.csv", hints) if isinstance(source, bytes) else read_table(source)
     return {
         (item.options.asset_id if isinstance(item, Window) else item.asset_id): (
             (item.readings.tobytes(), item.numbers().tolist(), item.age) if isinstance(item, Window) else item
@@ -230,6 +231,7 @@ def test_an_ambiguous_date_is_not_guessed():
 )
 def test_an_id_keeps_its_spelling_in_every_encoding(predictor, rows, name, encoding, copies):
     content = text([rows[0], *rows[1:9] * copies, [name, *rows[9][1:]], *rows[1:9] * copies])
+    assert list(read(predictor, content.encode(encoding), Hints(encoding=encoding))) == ["007", name]
     try:
         assert list(read(predictor, content.encode(encoding))) == ["007", name]
     except BadInput as error:  # a word of accented letters alone is what Cyrillic looks like

@@ -153,3 +153,22 @@ def test_in_some_windows_up_to_half_of_the_sensors_shift(samples, only):
     moved = ((newest - (age - 1)).abs() > 1e-3) & (newest != 0)
     assert share(moved.any(1)) == pytest.approx(0.03, abs=0.005)
     assert set(moved.sum(1).tolist()) == {0, 1, 2, 3, 4}
+
+
+def test_a_rounded_life_has_fewer_values_and_the_same_level(prepared, folds):
+    samples = folds.samples
+    clean, rounded = ((samples.life == 1) & (samples.original == kept) for kept in (True, False))
+
+    def readings(rows):
+        rows = rows.nonzero()[:, 0]
+        return samples.binned(rows, torch.ones_like(rows), rows.float()).means[:, 0, :6]
+
+    difference = readings(rounded) - readings(clean)
+    assert difference.abs().mean() > 0.03 > difference.mean().abs() / 3
+
+
+def test_trees_are_shown_histories_that_each_lack_one_sensor(samples):
+    binned = samples.without_a_sensor(torch.full((COUNT,), 99), torch.Generator().manual_seed(0)).binned
+    lost = binned.fill.amax(1) == 0
+    assert set(lost.sum(1).tolist()) == {1}
+    assert lost.float().mean(0) == pytest.approx(samples.weight, abs=0.01)

@@ -64,3 +64,14 @@ def test_only_the_change_from_the_baseline_reaches_the_health_indices(folds):
     shifted, doubled = binned._replace(means=binned.means + 3), binned._replace(means=binned.means * 2)
     torch.testing.assert_close(network(shifted).state, network(binned).state)
     assert not torch.allclose(network(doubled).state, network(binned).state, atol=1e-3)
+
+
+@torch.no_grad()
+def test_a_gap_in_steady_wear_looks_like_that_wear(folds):
+    network = Network(folds.shape, torch.Generator().manual_seed(0))
+    network.from_context.weight.zero_()
+    whole = folds.samples.binned(torch.tensor([140]), torch.tensor([141]), torch.tensor([141.0]))
+    whole.fill[:], whole.means[:, :-1], whole.means[:, -1] = 1, 3, 0
+    there = (torch.arange(whole.fill.shape[1]) != 2)[:, None]
+    gapped = whole._replace(means=whole.means * there, fill=whole.fill * there)
+    torch.testing.assert_close(network(gapped).state, network(whole).state, atol=1e-3, rtol=0)

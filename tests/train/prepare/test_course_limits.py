@@ -48,3 +48,12 @@ def test_a_run_in_is_cut_off_and_the_rest_is_learnt_from():
     assert not first.repaired
     assert np.isnan(first.scaled[:4]).all()
     assert not np.isnan(first.scaled[30:]).any()
+
+
+def test_a_limit_rises_to_what_a_few_sound_assets_reach():
+    def wander(asset):
+        drift = np.outer(np.linspace(0, 3, len(asset.cycles)), np.eye(6)[3]) * (asset.id < "A002")
+        return replace(asset, readings=np.float32(asset.readings + drift))
+
+    limits = changed(wander).profile.course_limits.shifts[2].limit
+    assert limits[3] > 5 > max(limits[:3])

@@ -91,8 +91,8 @@ def load(files: dict[tuple[str, str], bytes], kind: str) -> Fleet:
     assets: list[Asset] = []
     unread = []
     for subset in sorted(subset for found, subset in files if found == kind):
-        table = parse_text(files[kind, subset], f"{kind}_{subset}.txt")
-        engines = list(histories(table, LAYOUT, match_table(table, LAYOUT)))
+        table, columns = match_table(parse_text(files[kind, subset], f"{kind}_{subset}.txt"), LAYOUT)
+        engines = list(histories(table, LAYOUT, columns))
         left = _remaining(files, subset, len(engines)) if kind == "test" else {}
         for engine in engines:
             if isinstance(engine, WearlineError):

@@ -36,7 +36,7 @@ def discover_fleet(name: str, tables: Sequence[Table], reading: Reading) -> Flee
     if not first.cells.height:
         raise BadInput("empty_file", f"{first.source} has no rows of readings.")
     if not any(name and column_number(name) is None for name in first.header or ()):
-        if match_table(first, cmapss.LAYOUT).cycle is None:
+        if match_table(first, cmapss.LAYOUT)[1].cycle is None:
             raise BadInput("missing_header", f"{first.source} needs a header that names its columns.")
         return read_fleet(name, tables, cmapss.LAYOUT, reading)
     layout = _placing(tables, layout, reading)

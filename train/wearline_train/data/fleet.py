@@ -1,12 +1,13 @@
 """A fleet: the histories that a model is fitted to or judged on, wherever they came from."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from wearline.arrays import Floats, Ints
 from wearline.errors import WearlineError
+from wearline.files.hints import Usage
 from wearline.model.spec import Layout
 
 
@@ -16,7 +17,7 @@ class Asset:
 
     `remaining` is the RUL at the last row: 0 for an asset that failed there, and None for one that is still
     running, whose RUL at any row is only known to exceed the cycles that followed it. The lives of one
-    `machine` are an asset each.
+    `machine` are an asset each, and one that a failure or overhaul began is `renewed`.
     """
 
     id: str
@@ -25,6 +26,7 @@ class Asset:
     remaining: int | None
     subset: str = ""
     machine: str = ""
+    renewed: bool = False
 
     @property
     def rul(self) -> Ints:
@@ -35,9 +37,12 @@ class Asset:
     def until(self, row: int) -> "Asset":
         """The asset as it was at that row."""
         remaining = None if self.remaining is None else int(self.rul[row])
-        return Asset(
-            self.id, self.readings[: row + 1], self.cycles[: row + 1], remaining, self.subset, self.machine
-        )
+        readings, cycles = self.readings[: row + 1], self.cycles[: row + 1]
+        return replace(self, readings=readings, cycles=cycles, remaining=remaining)
+
+    def stated_age(self, layout: Layout, row: int = -1) -> int | None:
+        """The age at that row, if the fleet's files and logs say it."""
+        return int(self.cycles[row]) if layout.has_age or self.renewed else None
 
     @property
     def cut_short(self) -> bool:
@@ -65,3 +70,4 @@ class Fleet:
     dropped: dict[str, str] = field(default_factory=dict)
     unread: list[WearlineError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    usage: Usage | None = None

@@ -7,7 +7,6 @@ from pathlib import Path
 from tqdm import tqdm
 
 from wearline.errors import BadInput
-from wearline.files.columns import match_table, usage
 from wearline.files.disk import read_table
 from wearline.files.shapes import reshape
 from wearline.files.table import Table
@@ -39,9 +38,7 @@ def evaluation_fleet(spec: Spec, paths: Sequence[Path], reading: Reading) -> Fle
         reading = replace(reading, failed_column=column, failed_when=rule, all_failed=not (column or rule))
     tables = [reshape(table, spec.layout) for table in _tables(paths, reading)]
     fleet = read_fleet(spec.name, tables, spec.layout, reading)
-    fleet.notes.append(
-        str(usage(tables[0], spec.layout, match_table(tables[0], spec.layout), reading.failed_column))
-    )
+    fleet.notes.append(str(fleet.usage))
     if reading.all_failed:
         fleet.notes.append("Every asset is taken to have failed at its last row. If not, say which did.")
     return replace(fleet, rul_unit=spec.rul_unit)

@@ -1,13 +1,12 @@
 """A user's own fleet, from tables whose layout is known: each asset's history, cut into lives."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from wearline.errors import BadInput, WearlineError, shorten
-from wearline.files.columns import match_table
+from wearline.files.columns import match_table, usage
 from wearline.files.events import Events, read_crossings, read_log, read_marks
 from wearline.files.histories import History, histories
 from wearline.files.joining import join_tables
@@ -31,12 +30,11 @@ def read_fleet(name: str, tables: Sequence[Table], layout: Layout, reading: Read
             "every asset ran to failure.",
         )
     logs = [read_log(paths, layout, reading.hints) for paths in (reading.failures, reading.overhauls)]
-    fleet, seen = (
-        Fleet(name, layout, [], SOURCE, reading.failed_column, reading.failed_when, bool(reading.failures)),
-        set[str](),
-    )
-    for table, columns in join_tables([(table, match_table(table, layout)) for table in tables]):
-        table = dataclasses.replace(table, cycle=columns.cycle)
+    joined, seen = join_tables([match_table(table, layout) for table in tables]), set[str]()
+    used = usage(joined[0][0], layout, joined[0][1], reading.failed_column)
+    failures = reading.failed_column, reading.failed_when, bool(reading.failures)
+    fleet = Fleet(name, layout, [], SOURCE, *failures, usage=used)
+    for table, columns in joined:
         if columns.cycle is None and layout.cycle_column:
             message = f"{table.source} has no column {layout.cycle_column!r} to order its rows."
             raise BadInput("missing_column", message)
@@ -89,4 +87,5 @@ def _lives(table: Table, history: History, events: Events, all_failed: bool, fle
         start = (own[0] - 1) * bool(fleet.layout.period_seconds) if life.after is None else life.after
         remaining = int((life.end or 0) - own[-1]) if life.failed else None
         name = history.asset_id + f" (life {number})" * (len(lives) > 1)
-        yield Asset(name, history.readings[life.rows], own - start, remaining, machine=history.asset_id)
+        readings, renewed = history.readings[life.rows], life.after is not None
+        yield Asset(name, readings, own - start, remaining, machine=history.asset_id, renewed=renewed)

@@ -96,12 +96,8 @@ def score(
     def window(asset: Asset, row: int) -> Window:
         age = int(asset.cycles[row])
         rows = slice(np.searchsorted(asset.cycles, age - cycles, "right") if cycles else 0, row + 1)
-        return Window(
-            asset.readings[rows],
-            asset.cycles[rows],
-            age if spec.layout.has_age and not cycles else None,
-            options,
-        )
+        stated = None if cycles else asset.stated_age(spec.layout, row)
+        return Window(asset.readings[rows], asset.cycles[rows], stated, options)
 
     ends = [(assets[i], at) for i, at in zip(life.tolist(), row.tolist(), strict=True)]
     outcomes = list(predictor.stream(window(*end) for end in tqdm(ends, "Scoring", unit="window", delay=2)))
@@ -136,7 +132,8 @@ def _ends(assets: Sequence[Asset], first_rows: Sequence[int], bins: RulBins) -> 
     life, row = np.arange(len(assets)).repeat(list(map(len, rows))), np.concatenate(rows)
     rul = np.concatenate([asset.rul[own] for asset, own in zip(assets, rows, strict=True)])
     running = np.array([asset.remaining is None for asset in assets])[life]
-    weight = known_weights(rul, running, bins.healthy)
+    elapsed = np.concatenate([a.cycles[own] - a.cycles[0] + 1 for a, own in zip(assets, rows, strict=True)])
+    weight = known_weights(rul, running, bins.healthy, elapsed)
     # The rows before a failure may be few, so they are thinned apart from the others.
     for group in (rul <= bins.healthy, rul > bins.healthy):
         own = np.flatnonzero(group & (weight > 0))

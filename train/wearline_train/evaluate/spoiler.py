@@ -18,7 +18,7 @@ class Spoiler:
         self.short, self.life, self.noise = spec.short_window, spec.courses[0].life, spec.noise
         self.rows = asset.readings.copy()
         self.cycles, self.numbered = asset.cycles, True
-        self.age = int(asset.cycles[-1]) if spec.layout.has_age else None
+        self.age = asset.stated_age(spec.layout)
         weight = self.checks.wear.weight.astype(np.float64) + np.where(
             spec.layout.sensors_of(*ATTRIBUTES), 0, 1e-3
         )

@@ -67,7 +67,8 @@ class Folds:
         self.samples = samples = Samples(
             prepared, prepared.fusion, self.shape, float(np.log(ends).std()), seed
         )
-        self.seed, self.has_age = seed, profile.layout.has_age
+        self.seed = seed
+        self.has_age = np.array([life.asset.stated_age(profile.layout) is not None for life in lives])
         self.repaired = torch.tensor([life.repaired for life in lives])
         count = int(samples.original.sum())  # those come first
         rul, running, elapsed = (x[:count].numpy() for x in (samples.rul, samples.running, samples.elapsed))
@@ -112,7 +113,7 @@ class Folds:
             facts[rows].numpy()
             for facts in (samples.life, samples.age, samples.elapsed, samples.rul, samples.running)
         )
-        told = (age * (1 if aged or (self.has_age and not cycles) else np.nan)).astype(np.float32)
+        told = np.where(aged | (self.has_age[life] & (not cycles)), age, np.nan).astype(np.float32)
         span = np.minimum(elapsed, cycles or MAX_SPAN)
         return Windows(rows, life, age, span, told, rul, still, self.repaired.numpy()[life], weight[rows])
 

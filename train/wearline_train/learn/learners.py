@@ -105,7 +105,7 @@ def _examples(folds: Folds, samples: Samples, features: Features) -> tuple[Examp
     near = usable & ~samples.running & (samples.rul <= 1.3 * healthy)
     chance = torch.where(near, MOST_NEAR / near.sum(), MOST_FAR / (usable & ~near).sum()).clamp(max=1)
     rows = (usable & (torch.rand(len(chance), generator=generator) < chance)).nonzero()[:, 0]
-    told = samples.age[rows] * (1.0 if folds.has_age else torch.nan)
+    told = torch.where(torch.tensor(folds.has_age)[samples.life[rows]], samples.age[rows], torch.nan)
     parts = [
         features(samples.binned(r, samples.elapsed[r], a))
         for r, a in zip(rows.split(2048), told.split(2048), strict=True)
