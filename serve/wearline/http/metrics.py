@@ -1,15 +1,19 @@
 """The Prometheus metrics. No label takes a caller's text, except the watchlist's asset id."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 from prometheus_client import (
     CollectorRegistry,
     Counter,
-    Histogram,
     Info,
     ProcessCollector,
     disable_created_metrics,
 )
+from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 
 from wearline.checks.faults import REFUSAL_CODES, SETTLED_CODES, WARNING_CODES
+from wearline.http.tallies import Tally
 from wearline.http.watchlist import Watchlist
 from wearline.model.spec import STATES
 from wearline.scoring.distribution import NEVER_HEALTHY
@@ -32,24 +36,10 @@ class Metrics:
         Info("wearline_model", "The model being served.", registry=registry).info(
             {"name": predictor.id.name, "version": predictor.id.version, "rul_unit": spec.rul_unit}
         )
-        by_route = ["route", "status"]
-        self._requests = Counter("wearline_requests", "HTTP requests.", by_route, registry=registry)
-        self._latency = Histogram(
-            "wearline_request_duration_seconds",
-            "Time from a request's headers to its reply.",
-            by_route,
-            buckets=LATENCY_BUCKETS,
-            registry=registry,
-        )
-        self._routes: dict[tuple[str, int], tuple[Counter, Histogram]] = {}
-        predictions = Counter("wearline_predictions", "Recorded predictions.", ["state"], registry=registry)
-        self._states = {state: predictions.labels(state) for state in STATES}
-        self._rul = Histogram(
-            "wearline_rul",
-            "RUL of recorded predictions, in the model's unit.",
-            buckets=[round(share * spec.bins.healthy, 2) for share in RUL_SHARES],
-            registry=registry,
-        )
+        self._requests = defaultdict[tuple[str, int], Tally](lambda: Tally(LATENCY_BUCKETS))
+        self._states = dict.fromkeys(STATES, 0)
+        self._rul = Tally([round(share * spec.bins.healthy, 2) for share in RUL_SHARES])
+        registry.register(self)
         self._refusals = Counter(
             "wearline_refusals", "Recorded windows refused.", ["code"], registry=registry
         )
@@ -69,7 +59,7 @@ class Metrics:
         # A series that first appears at 1 shows no increase, so those that alerts read start at 0.
         for route in SCORING_ROUTES:
             for status in (200, 500, 503):
-                self._series(route, status)
+                self._requests[route, status] = Tally(LATENCY_BUCKETS)
         for code in REFUSAL_CODES:
             self._refusals.labels(code)
         for code in WARNING_CODES:
@@ -81,9 +71,7 @@ class Metrics:
                 self._faults.labels(code, channel)
 
     def request(self, route: str, status: int, seconds: float) -> None:
-        count, latency = self._routes.get((route, status)) or self._series(route, status)
-        count.inc()
-        latency.observe(seconds)
+        self._requests[route, status].observe(seconds)
 
     def outcome(self, outcome: Outcome, rows: int) -> None:
         """Record what became of a window of so many rows."""
@@ -92,7 +80,7 @@ class Metrics:
             if outcome.asset_id:
                 self.watchlist.refuse(outcome.asset_id)
             return
-        self._states[outcome.state].inc()
+        self._states[outcome.state] += 1
         self._rul.observe(outcome.rul)
         if outcome.warnings:
             self._faulty.inc()
@@ -102,9 +90,17 @@ class Metrics:
         sound = rows >= self._enough_rows and all(notice.code in settled for notice in outcome.warnings)
         self.watchlist.record(outcome, sound and outcome.probabilities.critical < self._clears_below)
 
-    def _series(self, route: str, status: int) -> tuple[Counter, Histogram]:
-        self._routes[route, status] = (
-            self._requests.labels(route, status),
-            self._latency.labels(route, status),
-        )
-        return self._routes[route, status]
+    def collect(self) -> Iterator[Metric]:
+        by_route = ["route", "status"]
+        requests = CounterMetricFamily("wearline_requests", "HTTP requests.", labels=by_route)
+        about = "Time from a request's headers to its reply."
+        latency = HistogramMetricFamily("wearline_request_duration_seconds", about, labels=by_route)
+        for (route, status), tally in self._requests.copy().items():
+            requests.add_metric([route, str(status)], sum(tally.counts))
+            tally.add_to(latency, [route, str(status)])
+        predictions = CounterMetricFamily("wearline_predictions", "Recorded predictions.", labels=["state"])
+        for state, count in self._states.items():
+            predictions.add_metric([state], count)
+        rul = HistogramMetricFamily("wearline_rul", "RUL of recorded predictions, in the model's unit.")
+        self._rul.add_to(rul)
+        yield from (requests, latency, predictions, rul)
