@@ -10,7 +10,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY serve serve
 COPY train train
 COPY models models
-RUN /opt/pip/bin/pip --python /opt/wearline/bin/python install --no-compile --constraint constraints.txt .
+RUN /opt/pip/bin/pip --python /opt/wearline/bin/python install --no-compile --constraint constraints.txt '.[postgres]'
 # A read-only container cannot cache bytecode. Unchecked hashes stay valid whatever a copy does to file times.
 RUN /opt/wearline/bin/python -m compileall -q -j 0 --invalidation-mode unchecked-hash /opt/wearline/lib
 
@@ -21,7 +21,11 @@ RUN python3 -c "import compileall, re, sysconfig; \
 compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2, rx=re.compile('/(tests?|site-packages)/'))"
 ENV PATH=/opt/wearline/bin:/usr/local/bin:/usr/bin:/bin \
     PYTHONDONTWRITEBYTECODE=1 \
-    WEARLINE_HOST=0.0.0.0
+    WEARLINE_HOST=0.0.0.0 \
+    WEARLINE_STORE=/data/wearline.db
+# A new volume takes this owner and mode. OpenShift's users are in group 0.
+RUN install -d -o 10001 -g 0 -m 770 /data
+VOLUME /data
 # A number, since Kubernetes cannot tell that a named user is not root.
 USER 10001:10001
 EXPOSE 8000

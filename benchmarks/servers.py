@@ -61,7 +61,7 @@ def started(command: Sequence[object], core: int, ready: Post | str) -> Iterator
         process = subprocess.Popen(
             pinned(core, *command, port),
             cwd=folder,
-            env=environment() | {"TMPDIR": folder},
+            env=environment() | {"TMPDIR": folder, "XDG_DATA_HOME": folder},
             stdout=log,
             stderr=log,
             start_new_session=True,

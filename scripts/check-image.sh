@@ -51,12 +51,16 @@ user=$(config "[c['User']]")
 port=$(python3 -c "import socket; print(socket.create_server(('127.0.0.1', 0)).getsockname()[1])")
 key=$(python3 -c "import secrets; print(secrets.token_hex())")
 
+[[ $(config "c['Volumes']") == /data ]] || fail "the image has no volume at /data"
+rm -rf "$work/volume" && cp -a "$root/data" "$work/volume"  # as Docker makes a new one
+
 # `buildah run` has no read-only mode, so the image's files are mounted read-only in a private namespace.
 inside=(
   unshare --mount sh -ec '
     mount --bind "$0" "$0"; mount -o remount,bind,ro "$0"
+    mount --bind "$1" "$0/data"; shift
     mount --rbind /dev "$0/dev"; mount -t proc proc "$0/proc"; mount --rbind /sys "$0/sys"
-    exec "$@"' "$root"
+    exec "$@"' "$root" "$work/volume"
   chroot --userspec "$user" "$root"
   env -i "${variables[@]}" WEARLINE_HOST=127.0.0.1 "WEARLINE_PORT=$port" "WEARLINE_API_KEY=$key"
 )
@@ -80,6 +84,10 @@ import json, sys
 first = json.load(open(sys.argv[1]))["items"][0]
 print("Synthetic asset {asset_id} is {state}, with a RUL of {rul}.".format(**first))
 PYTHON
+
+call "http://127.0.0.1:$port/sample.csv" | call --data-binary @- "http://127.0.0.1:$port/readings" >/dev/null
+[[ -s $work/volume/wearline.db ]] || fail "the store is not on the volume"
+"${inside[@]}" python -c "import psycopg" || fail "the image has no driver for PostgreSQL"
 
 kill "$server"
 wait "$server" || [[ $? == 143 ]] || fail "the service did not stop cleanly"

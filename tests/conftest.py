@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from msgspec.structs import replace
 
 from examples.make_pumps import pump_rows
+from tests.postgres import Postgres, find_postgres
 from tests.serving import ROOT, running
 from wearline import Predictor
 from wearline.model.simulate import simulate_life
@@ -134,3 +135,17 @@ def pump():
     readings = np.array([row[3:8] for row in pump_rows(1, seed=4)], float)
     readings.flags.writeable = False
     return readings
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres(find_postgres() or pytest.skip("PostgreSQL is not installed")) as started:
+        yield started
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def new_store(request, tmp_path_factory):
+    """Gives the location of an empty store, on each database in turn."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres").new_database
+    return lambda: str(tmp_path_factory.mktemp("store") / "wearline.db")

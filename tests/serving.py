@@ -43,7 +43,11 @@ class Running:
 def environment(**settings):
     """This process's, with only these WEARLINE_* settings."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("WEARLINE_")}
-    return inherited | {f"WEARLINE_{name.upper()}": str(value) for name, value in settings.items()}
+    return (
+        inherited
+        | {"WEARLINE_STORE": "memory"}
+        | {f"WEARLINE_{name.upper()}": str(value) for name, value in settings.items()}
+    )
 
 
 @contextmanager

@@ -1,3 +1,5 @@
+enabled: true  # for the `condition` of a chart that depends on this one
+
 # No image is published. Build the Dockerfile, push it, and name it here (docs/deploy.md).
 image:
   repository: wearline
@@ -20,23 +22,35 @@ model:
   file: model.onnx  # the ConfigMap's entry, or the path within the volume
 
 criticalThreshold: null  # P(critical) from which an asset is critical. Default: the model's own
-maxAssets: 10000  # that a replica keeps track of for alerts; more than the fleet has
+maxAssets: 50000  # critical assets that are shown to Prometheus
 keepAliveSeconds: 75  # longer than the proxy in front keeps an idle connection
 extraEnv: []  # other WEARLINE_* settings, as a container's env
 
+# One replica keeps SQLite on a claim. With PostgreSQL there is no claim, and there may be several.
+store:
+  fleet: ""  # default: the one that suits the model
+  persistence:
+    size: 10Gi
+    storageClass: ""  # default: the cluster's. SQLite needs a block device, not NFS
+    existingClaim: ""  # empty, the chart makes one, which an uninstall leaves
+  postgres:
+    existingSecret: ""  # a Secret of yours that holds postgresql://user:password@host/database
+    key: url
+    port: 5432  # that the network policy lets the pods reach
+    to: []  # the peers at which they may reach it; empty allows any
+
 shutdown:
   preStopSeconds: 10  # serves on, while proxies learn that the pod is going
-  finalScrapeWaitSeconds: 45  # at most, for a scrape of the last predictions; 0 if nothing scrapes
   drainSeconds: 30  # for requests in progress
 
-replicaCount: 2  # when autoscaling is off
+replicaCount: null  # when autoscaling is off. Default: 1, or 2 with PostgreSQL
 autoscaling:
-  enabled: true  # stays at minReplicas without a metrics server
+  enabled: null  # default: on with PostgreSQL, which it needs. Stays at minReplicas without a metrics server
   minReplicas: 2
   maxReplicas: 8
   targetCPUUtilizationPercentage: 70
 podDisruptionBudget:
-  enabled: true
+  enabled: true  # with PostgreSQL
   maxUnavailable: 1
 
 # A replica scores on one thread, so add replicas rather than cores.
@@ -47,10 +61,12 @@ resources:
   limits:
     memory: 768Mi
 
+# Where the cluster is OpenShift, which assigns them, the three ids are left out.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 10001
   runAsGroup: 10001
+  fsGroup: 10001
   seccompProfile:
     type: RuntimeDefault
 podAnnotations: {}
@@ -74,7 +90,7 @@ ingress:
 networkPolicy:
   enabled: true  # needs a network plugin that enforces it
   from: []  # peers that may connect, Prometheus and the ingress controller among them; empty allows all
-  egress: []  # Wearline opens no connection; add rules for a sidecar that does
+  egress: []  # beside those for PostgreSQL and DNS, which are all that Wearline calls
 
 # These two need the Prometheus Operator's CRDs. kube-prometheus-stack selects on `release: <its release>`.
 serviceMonitor:

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -11,7 +12,7 @@ from typing import get_args
 
 from threadpoolctl import threadpool_limits
 
-from wearline.errors import LifeEnded, WearlineError, printable
+from wearline.errors import LifeEnded, StoreDown, WearlineError, printable
 from wearline.files import load_polars
 from wearline.files.hints import DateOrder, take_hints
 from wearline.scoring.predictor import Predictor
@@ -43,8 +44,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     score.add_argument("--failed-column", metavar="NAME", help="default: the one used in training")
     add_file_options(score)
 
+    export = commands.add_parser("export", help="write a stored fleet as files for wearline-train fit")
+    export.set_defaults(run=_export)
+    export.add_argument("folder", type=Path, metavar="DIR")
+
+    model = os.environ.get("WEARLINE_MODEL") or None
+    export.add_argument("--model", type=Path, metavar="FILE", default=model, help="whose fleet it is")
+    for command in (serve, export):
+        store, fleet = (os.environ.get(f"WEARLINE_{name}") or None for name in ("STORE", "FLEET"))
+        about = "a SQLite file, postgresql://... or memory; default: a file in your data directory"
+        command.add_argument("--store", default=store, help=about)
+        command.add_argument(
+            "--fleet", metavar="NAME", default=fleet, help="default: the one that suits the model"
+        )
     for command in (serve, score):
-        model = os.environ.get("WEARLINE_MODEL") or None
         command.add_argument("--model", type=Path, metavar="FILE", default=model, help="default: the shipped")
         command.add_argument(
             "--critical-threshold",
@@ -97,8 +110,28 @@ def _serve(args: argparse.Namespace) -> int:
     from wearline.http.server import serve
     from wearline.http.settings import load_settings
 
-    settings = load_settings(host=args.host, port=args.port, allow_anonymous=args.allow_anonymous)
+    settings = load_settings(
+        **{k: getattr(args, k) for k in ("host", "port", "allow_anonymous", "store", "fleet")}
+    )
     serve(Predictor(args.model, critical_threshold=args.critical_threshold, name=args.model_name), settings)
+    return 0
+
+
+def _export(args: argparse.Namespace) -> int:
+    from wearline.fleet.export import FILES, export
+    from wearline.store.database import Database
+
+    layout = Predictor(args.model).spec.layout if args.model else None
+    try:
+        name, counts = export(Database(args.store, create=False), args.folder, layout, args.fleet)
+    except StoreDown as error:
+        raise WearlineError("store_down", f"Cannot read the store {error.cause}.") from None
+    readings, failures, overhauls = (shlex.quote(str(args.folder / file)) for file in FILES)
+    print(
+        "Wrote the fleet {}: {:,} rows of readings, {:,} failures and {:,} overhauls.".format(name, *counts)
+    )
+    command = f"wearline-train fit {readings} --failures {failures} --overhauls {overhauls}"
+    print(printable(f"To train, add your options to: {command}"))
     return 0
 
 

@@ -1,7 +1,7 @@
 """What can go wrong, and the one shape in which it is reported."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -41,6 +41,7 @@ class WearlineError(Exception):
         super().__init__(message)
         self.problem = Problem(code, message, field, row, channel)
         self.asset_id: str | None = None
+        self.recorded = False  # whether the caller meant the asset to be watched
 
     def __str__(self) -> str:
         return self.problem.message
@@ -49,9 +50,9 @@ class WearlineError(Exception):
         """A fresh one to raise, which shares no traceback with this."""
         return type(self)(**asdict(self.problem))
 
-    def about(self, asset_id: str | None) -> Self:
+    def about(self, asset_id: str | None, *, recorded: bool = False) -> Self:
         """Name the asset, and let go of the frames that hold its readings."""
-        self.asset_id = asset_id
+        self.asset_id, self.recorded = asset_id, recorded
         self.__context__ = None
         return self.with_traceback(None)
 
@@ -99,6 +100,14 @@ class NotFound(WearlineError):
 
 class Overloaded(WearlineError):
     status = 503
+
+
+class StoreDown(Overloaded):
+    """The database cannot be reached, or takes no writes. The `cause` is for the operator alone."""
+
+    def __init__(self, code: str = "store_down", message: str = "", cause: str = "", **place: Any) -> None:
+        super().__init__(code, message or "The store is down or full. Send this again later.", **place)
+        self.cause = cause
 
 
 def shorten(name: str) -> str:

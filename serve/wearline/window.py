@@ -38,7 +38,8 @@ class Options(Struct, kw_only=True, forbid_unknown_fields=True):
 class Window(Struct, frozen=True):
     """`readings` is float32 [row, channel], NaN where missing. `cycles` numbers the rows, if they came so.
 
-    For rows from a file, `origin` gives the line of each, in words and as a number.
+    For rows from a file, `origin` gives the line of each, in words and as a number. Rows that came with dates
+    have their `times`.
     """
 
     readings: Floats
@@ -46,6 +47,7 @@ class Window(Struct, frozen=True):
     age: int | None
     options: Options
     origin: Place | None = None
+    times: Floats | None = None
 
     def numbers(self) -> Ints:
         """Each row's cycle, counted from 1 at the first row when the age is unknown."""

@@ -2,6 +2,7 @@
 
 import json
 from importlib.metadata import version
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -157,7 +158,6 @@ def test_predictions_reach_the_metrics_under_their_ids(client, locked, life, bin
     )
     assert (counts() - before).tolist() == [2, 2]
     for name, window in zip((worn, odd), windows, strict=True):
-        assert locked.metric("wearline_asset_rul", asset_id=name) == pytest.approx(
-            predict(locked, window)["rul"], abs=0.11
-        )
-    assert locked.metric("wearline_asset_rul", asset_id=what_if) is None
+        stored = locked.client.get(f"/assets/{quote(name, safe='')}").json()
+        assert stored["rul"] == pytest.approx(predict(locked, window)["rul"], abs=0.11)
+    assert locked.client.get(f"/assets/{quote(what_if, safe='')}").status_code == 404

@@ -38,8 +38,9 @@ def webhook():
 class Monitoring(ExitStack):
     """`labels` go on every target, as a ServiceMonitor's do."""
 
-    def __init__(self, tool, folder, rules, labels):
+    def __init__(self, tool, folder, rules, labels, intervals=("1s", "250ms")):
         super().__init__()
+        self.intervals = dict(zip(("scrape_interval", "evaluation_interval"), intervals, strict=True))
         self.tool, self.folder, self.rules, self.labels = tool, folder, rules, labels
         self.address, self.manager = free_address(), free_address()
         self.client = self.enter_context(httpx.Client(trust_env=False, timeout=30))
@@ -66,7 +67,7 @@ class Monitoring(ExitStack):
             "file_sd_configs": [{"files": [str(self.folder / "targets.json")]}],
         }
         config = {
-            "global": {"scrape_interval": "1s", "evaluation_interval": "250ms"},
+            "global": self.intervals,
             "rule_files": [str(self._write("rules.yaml", self.rules))],
             "alerting": {"alertmanagers": [{"static_configs": [{"targets": [self.manager]}]}]},
             "scrape_configs": [job],

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,8 @@ from tests.deploy.programs import run
 from tests.serving import running
 from wearline.http.settings import Settings
 
-EVERYTHING = {
+POSTGRES = {"store": {"postgres": {"existingSecret": "database", "port": 6432}}}
+EVERYTHING = POSTGRES | {
     "serviceMonitor": {"enabled": True, "labels": {"release": "stack"}},
     "prometheusRule": {"enabled": True, "labels": {"release": "stack"}},
     "ingress": {"enabled": True, "host": "wearline.example", "tlsSecret": "tls", "className": "traefik"},
@@ -53,7 +55,10 @@ def variables(resources, spec):
 def settings(resources):
     """The server's, for `running`, on a free port."""
     found = variables(resources, pod(resources))
-    return {name.removeprefix("WEARLINE_").lower(): value for name, value in found.items()} | {"port": 0}
+    return {name.removeprefix("WEARLINE_").lower(): value for name, value in found.items()} | {
+        "port": 0,
+        "store": "memory",
+    }
 
 
 @pytest.mark.parametrize("values", [{}, EVERYTHING], ids=["default", "everything"])
@@ -96,7 +101,8 @@ def test_every_selector_has_the_matcher_that_the_chart_narrows(name):
         ("criticalThreshold=0", "criticalThreshold"),
         ("ingress.enabled=true", "Set ingress.host"),
         ("model.configMap=a,model.volume.nfs.path=/b", "not both"),
-        ("serviceMonitor.enabled=true,serviceMonitor.intervalSeconds=60", "may never be scraped"),
+        ("replicaCount=2", "SQLite allows one replica"),
+        ("autoscaling.enabled=true", "SQLite allows one replica"),
         ("prometheusRule.runbookUrl=https://wiki.example/a#b", "runbookUrl"),
     ],
 )
@@ -119,12 +125,63 @@ def test_an_existing_secret_makes_rendering_repeatable(helm):
     assert {source["name"] for source in sources} == {"mine"}
 
 
-def test_a_stopping_pod_has_time_for_its_delay_its_last_scrape_and_its_requests(helm):
-    resources = render(helm, shutdown={"preStopSeconds": 7, "finalScrapeWaitSeconds": 100})
-    assert resources["Deployment/wearline"]["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] == 0
+def test_a_stopping_pod_has_time_for_its_delay_and_its_requests(helm):
+    resources = render(helm, shutdown={"preStopSeconds": 7})
     assert pod(resources)["containers"][0]["lifecycle"]["preStop"]["exec"]["command"] == ["sleep", "7"]
-    assert settings(resources)["final_scrape_wait"] == "100"
-    assert pod(resources)["terminationGracePeriodSeconds"] == 137
+    assert pod(resources)["terminationGracePeriodSeconds"] == 37
+
+
+def test_by_default_one_replica_keeps_the_store_on_a_claim_that_it_can_write(helm):
+    resources = render(helm)
+    deployment, spec = resources["Deployment/wearline"]["spec"], pod(resources)
+    assert (deployment["replicas"], deployment["strategy"]) == (1, {"type": "Recreate"})
+    (mount,), (volume,) = spec["containers"][0]["volumeMounts"], spec["volumes"]
+    assert variables(resources, spec)["WEARLINE_STORE"].startswith(f"{mount['mountPath']}/")
+    assert f"PersistentVolumeClaim/{volume['persistentVolumeClaim']['claimName']}" in resources
+    assert spec["securityContext"]["fsGroup"] == spec["securityContext"]["runAsGroup"]
+    assert "egress" not in resources["NetworkPolicy/wearline"]["spec"]
+
+
+def test_with_postgres_it_rolls_autoscales_and_may_reach_the_database(helm):
+    resources = render(helm, **POSTGRES)
+    deployment = resources["Deployment/wearline"]["spec"]
+    assert ("replicas" in deployment, deployment["strategy"]["rollingUpdate"]["maxUnavailable"]) == (False, 0)
+    kinds = {name.partition("/")[0] for name in resources}
+    assert kinds & {"HorizontalPodAutoscaler", "PersistentVolumeClaim"} == {"HorizontalPodAutoscaler"}
+    (store,) = (v for v in pod(resources)["containers"][0]["env"] if v["name"] == "WEARLINE_STORE")
+    assert store["valueFrom"]["secretKeyRef"] == {"name": "database", "key": "url"}
+    egress = resources["NetworkPolicy/wearline"]["spec"]["egress"]
+    assert {(53, "UDP"), (6432, "TCP")} < {
+        (p["port"], p["protocol"]) for rule in egress for p in rule["ports"]
+    }
+    assert (
+        render(helm, autoscaling={"enabled": False}, **POSTGRES)["Deployment/wearline"]["spec"]["replicas"]
+        == 2
+    )
+
+
+def test_openshift_assigns_the_ids(helm):
+    resources = render(helm, "--api-versions=security.openshift.io/v1")
+    for spec in (pod(resources), resources["Pod/wearline-test"]["spec"]):
+        assert set(spec["securityContext"]) == {"runAsNonRoot", "seccompProfile"}
+
+
+def test_the_service_is_scraped_though_argo_cd_overwrites_its_instance_label(helm):
+    resources = render(helm, **MONITORED)
+    labels = resources["Service/wearline-metrics"]["metadata"]["labels"] | {
+        "app.kubernetes.io/instance": "app"
+    }
+    assert resources["ServiceMonitor/wearline"]["spec"]["selector"]["matchLabels"].items() <= labels.items()
+
+
+@pytest.mark.parametrize("enabled", ["true", "false"])
+def test_it_works_as_a_subchart(helm, tmp_path, enabled):
+    shutil.copytree(CHART, tmp_path / "charts/wearline")
+    needs = [{"name": "wearline", "version": "*", "condition": "wearline.enabled"}]
+    parent = {"apiVersion": "v2", "name": "plant", "version": "1.0.0", "dependencies": needs}
+    (tmp_path / "Chart.yaml").write_text(json.dumps(parent))
+    text = run(helm, "template", "plant", tmp_path, f"--set=wearline.enabled={enabled},global.region=north")
+    assert ("name: plant-wearline" in text) == (enabled == "true")
 
 
 def test_a_narrowed_network_policy_still_lets_the_helm_test_in(helm):
@@ -155,7 +212,6 @@ def test_the_service_starts_with_the_charts_settings_and_passes_its_probes_and_t
             assert server.client.get(
                 container[probe]["httpGet"]["path"], headers={"authorization": ""}
             ).is_success
-        assert server.metric("wearline_watchlist_max_assets") == 2_000_000
 
         source = resources["ServiceMonitor/wearline"]["spec"]["endpoints"][0]["authorization"]["credentials"]
         key = base64.b64decode(resources[f"Secret/{source['name']}"]["data"][source["key"]]).decode()
@@ -168,7 +224,7 @@ def test_the_service_starts_with_the_charts_settings_and_passes_its_probes_and_t
         environment = variables(resources, test) | {"URL": server.url}
         assert "critical" in run(*command, env=environment)
         assert subprocess.run(command, env=environment | {"KEYS": "wrong"}, capture_output=True).returncode
-        assert server.metric("wearline_watchlist_assets") == 0
+        assert server.metric("wearline_assets") == 0
 
 
 def test_without_keys_the_service_is_told_that_it_may_listen(helm):
@@ -190,6 +246,6 @@ def test_without_keys_the_service_is_told_that_it_may_listen(helm):
 )
 def test_a_model_is_read_from_where_it_is_mounted(helm, model, volume):
     resources = render(helm, model=model | {"file": "pumps.onnx"})
-    (mount,) = pod(resources)["containers"][0]["volumeMounts"]
-    assert pod(resources)["volumes"] == [{"name": mount["name"], **volume}]
+    _, mount = pod(resources)["containers"][0]["volumeMounts"]
+    assert pod(resources)["volumes"][1:] == [{"name": mount["name"], **volume}]
     assert settings(resources)["model"] == f"{mount['mountPath']}/pumps.onnx"

@@ -32,7 +32,7 @@ def pods(cluster, namespace, count):
     return eventually(made, f"{count} pods in {namespace}")
 
 
-def test_install_upgrade_and_roll_back_keep_the_keys(cluster):
+def test_install_upgrade_and_roll_back_keep_the_keys_and_an_uninstall_keeps_the_store(cluster):
     def state():
         container = cluster.get("life", "deployment/wearline")["spec"]["template"]["spec"]["containers"][0]
         return container["image"], cluster.get("life", "secret/wearline")["data"]
@@ -40,21 +40,29 @@ def test_install_upgrade_and_roll_back_keep_the_keys(cluster):
     install(cluster, "life")
     image, keys = state()
     assert len(set(keys.values())) == 2
-    pods(cluster, "life", 2)  # the autoscaler's minimum, with no metrics server
+    pods(cluster, "life", 1)
 
     changes = "image.tag=next,ingress.enabled=true,ingress.host=wearline.example,model.configMap=pumps"
+    changes += ",store.postgres.existingSecret=database"
     cluster.helm("upgrade", "wearline", CHART, "-n", "life", "--set", changes)
     assert state() == ("wearline:next", keys)
-    assert cluster.get("life", "deployment/wearline")["spec"]["replicas"] == 2
+    # The autoscaler's minimum, with no metrics server.
+    eventually(lambda: cluster.get("life", "deployment/wearline")["spec"]["replicas"] == 2, "two replicas")
     assert len(cluster.get("life", "ingresses")["items"]) == 1
     pods(cluster, "life", 3)  # the new pod comes before an old one goes
 
-    cluster.helm("rollback", "wearline", "-n", "life")
+    cluster.helm("rollback", "wearline", "-n", "life", "--force-conflicts")  # over the autoscaler's count
     assert state() == (image, keys)
     assert cluster.get("life", "ingresses")["items"] == []
 
     cluster.helm("uninstall", "wearline", "-n", "life")
     assert cluster.get("life", "deployments,services,secrets,hpa,pdb,networkpolicies")["items"] == []
+    claim = cluster.get("life", "pvc/wearline")["metadata"]
+    cluster.helm("install", "wearline", CHART, "-n", "life")
+    assert ("deletionTimestamp" in claim, cluster.get("life", "pvc/wearline")["metadata"]["uid"]) == (
+        False,
+        claim["uid"],
+    )
 
 
 def test_the_restricted_level_admits_the_server_and_the_helm_test_but_not_root(cluster):
@@ -128,4 +136,4 @@ def test_the_commands_in_the_notes_get_predictions(cluster, tool):
         script = script.replace("http://127.0.0.1:8000", server.url)
         reply = run("bash", "-euo", "pipefail", "-c", script, env=cluster.environment)
         assert {"healthy", "critical"} <= {item["state"] for item in json.loads(reply)["items"]}
-        assert server.metric("wearline_watchlist_assets") == 0
+        assert server.metric("wearline_assets") == 0

@@ -1,6 +1,7 @@
-"""From a prediction to a page: two real replicas, the chart's rules, Prometheus and Alertmanager."""
+"""From a prediction to a page: two replicas on PostgreSQL, the rules, Prometheus and Alertmanager."""
 
 import json
+import shutil
 import time
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -15,7 +16,6 @@ from tests.serving import running
 
 ASSET = "WearlineAssetCritical"
 RUNBOOK = "https://wiki.example/wearline?page=alerts"
-MAX_ASSETS = 30
 
 
 @pytest.fixture(scope="module")
@@ -25,19 +25,19 @@ def chart(tool):
 
 
 @pytest.fixture(scope="module")
-def site(tool, chart, tmp_path_factory):
+def site(tool, chart, postgres, tmp_path_factory):
     """The tests share it, each with assets of its own, and may replace the replicas `a` and `b`."""
     (relabeling,) = chart["ServiceMonitor/wearline"]["spec"]["endpoints"][0]["relabelings"]
     labels = {"namespace": "plant", relabeling["targetLabel"]: relabeling["replacement"]}
     rules = chart["PrometheusRule/wearline"]["spec"]
+    store = postgres.new_database()
     with (
         Monitoring(tool, tmp_path_factory.mktemp("monitoring"), rules, labels) as monitoring,
         ExitStack() as pods,
     ):
 
         def replica():
-            settings = {"metrics_key": METRICS_KEY, "final_scrape_wait": 90, "max_assets": MAX_ASSETS}
-            return pods.enter_context(running(api_key="for-callers", **settings))
+            return pods.enter_context(running(api_key="for-callers", metrics_key=METRICS_KEY, store=store))
 
         monitoring.start()
         site = SimpleNamespace(monitoring=monitoring, a=replica(), b=replica(), replica=replica)
@@ -51,7 +51,11 @@ def page(site, asset_id, status="firing", name=ASSET):
     )
 
 
-def test_a_critical_asset_pages_once_until_another_replica_clears_it(site, send):
+def overhaul(replica, asset_id):
+    replica.client.post("/events", json=[{"asset_id": asset_id, "kind": "overhaul"}]).raise_for_status()
+
+
+def test_a_critical_asset_pages_once_until_another_replica_hears_of_its_overhaul(site, send):
     reply = send(site.a, "critical", "ESN-104")
     (first,) = page(site, "ESN-104")
     assert first["annotations"]["summary"] == f"Asset ESN-104 is critical, with a RUL of {reply['rul']:.1f}."
@@ -59,7 +63,7 @@ def test_a_critical_asset_pages_once_until_another_replica_clears_it(site, send)
 
     worse = send(site.b, "worse", "ESN-104")
     for replica in (site.a, site.b):
-        for kind in ("thin", "faulty", "refused"):
+        for kind in ("thin", "faulty", "refused", "clear"):
             send(replica, kind, "ESN-104")
         send(replica, "clear", "ESN-104", record=False)
         send(replica, "critical", "what-if", record=False)
@@ -68,7 +72,7 @@ def test_a_critical_asset_pages_once_until_another_replica_clears_it(site, send)
     assert f"RUL of {worse['rul']:.1f}." in firing["ESN-104"]
     assert "what-if" not in firing
 
-    assert send(site.b, "clear", "ESN-104")["cycle"] < reply["cycle"]
+    overhaul(site.b, "ESN-104")
     site.monitoring.catch_up(site.b)
     assert "ESN-104" not in site.monitoring.firing(ASSET)
     page(site, "ESN-104", "resolved")
@@ -81,7 +85,7 @@ def test_odd_ids_stay_text(site, send):
         send(site.a, "critical", asset_id)
     for asset_id in ids:
         assert page(site, asset_id)[0]["annotations"]["summary"].startswith(f"Asset {asset_id} is critical")
-        send(site.b, "clear", asset_id)
+        overhaul(site.b, asset_id)
     for asset_id in ids:
         page(site, asset_id, "resolved")
 
@@ -128,12 +132,14 @@ def test_every_dashboard_query_has_an_answer_and_counts_an_asset_once(site, char
     def states(found):
         return {one["metric"]["state"]: float(one["value"][1]) for one in found["Fleet by state"]}
 
+    send(site.a, "refused", "counted")
     site.monitoring.catch_up(site.a, site.b)
     before = states(answers())
     send(site.a, "clear", "worn")
     worn = send(site.b, "worse", "worn")
     send(site.a, "thin", "worn")
     send(site.a, "critical", "renewed")
+    overhaul(site.a, "renewed")
     send(site.b, "faulty", "renewed")
     renewed = send(site.b, "clear", "renewed")
     send(site.a, "clear", "scrapped")
@@ -146,44 +152,33 @@ def test_every_dashboard_query_has_an_answer_and_counts_an_asset_once(site, char
     assert {state: n for state, n in added.items() if n} == {"critical": 1, renewed["state"]: 1, "retired": 1}
     urgent = [(one["metric"]["asset_id"], float(one["value"][1])) for one in found["Most urgent assets"]]
     ours = [row for row in urgent if row[0] in ("worn", "renewed", "scrapped")]
-    assert sorted(ours) == [("renewed", renewed["rul"]), ("worn", worn["rul"])]
+    assert ours == [("worn", worn["rul"])]
 
 
-def test_a_pods_only_request_pages_though_it_stops_and_prometheus_restarts(site, send):
-    monitoring, stopping = site.monitoring, site.replica()
-    send(stopping, "critical", "last-words")
-    stopping.process.terminate()
-    eventually(lambda: stopping.client.get("/readyz").status_code == 503, "readiness to fail")
-    monitoring.scrape(site.a, site.b, stopping)  # only now, so that it is the wait that saves the alert
-    stopping.process.wait(90)
-    assert "never scraped" not in stopping.log.read_text()
+def test_an_alert_outlasts_every_pod_and_comes_back_to_a_prometheus_with_no_data(site, send):
+    monitoring = site.monitoring
+    send(site.a, "critical", "last-words")
+    for replica in (site.a, site.b):
+        replica.process.kill()
+    site.a = site.replica()
+    monitoring.scrape(site.a)
     page(site, "last-words")
+
+    site.a.process.kill()
+    eventually(lambda: not monitoring.query("wearline_store_readable"), "the series to go")
+    monitoring.catch_up()
+    assert "last-words" in monitoring.firing(ASSET)
+    site.a, site.b = site.replica(), site.replica()
+    monitoring.scrape(site.a, site.b)
+    monitoring.catch_up(site.a, site.b)
+    assert (len(page(site, "last-words")), monitoring.paged(ASSET, "last-words", "resolved")) == (1, [])
 
     monitoring.prometheus.kill()
     monitoring.prometheus.wait()
-    site.a.process.kill()
-    site.a = site.replica()
-    monitoring.scrape(site.a, site.b)
+    shutil.rmtree(monitoring.folder / "tsdb")
     monitoring.start_prometheus()
-    monitoring.catch_up(site.a)
+    monitoring.catch_up(site.a, site.b)
     assert "last-words" in monitoring.firing(ASSET)
-    send(site.a, "clear", "last-words")
+    overhaul(site.b, "last-words")
     page(site, "last-words", "resolved")
-
-
-def test_reaching_the_bound_pages_and_loses_neither_an_alert_nor_a_clear(site, send):
-    send(site.a, "critical", "elsewhere")
-    page(site, "elsewhere")
-    assert not site.monitoring.firing("WearlineWatchlistFull")
-    for batch in ("early", "late"):
-        for number in range(MAX_ASSETS):
-            send(site.b, "critical", f"{batch}-{number}")
-        site.monitoring.catch_up(site.b)
-    send(site.b, "clear", "elsewhere")
-
-    page(site, None, name="WearlineWatchlistFull")
-    page(site, "elsewhere", "resolved")
-    assert site.b.metric("wearline_asset_critical_rul", asset_id="early-0") is None
-    assert {"early-0", "late-0"} <= set(site.monitoring.firing(ASSET))
-    rules = [rule for group in site.monitoring.get("rules")["groups"] for rule in group["rules"]]
-    assert {rule["health"] for rule in rules} == {"ok"}
+    assert {rule["health"] for rule in monitoring.get("rules")["groups"][0]["rules"]} == {"ok"}

@@ -24,26 +24,14 @@ def held(name, value, start, stop, pod="a", step=0, **labels):
     return [{"series": selector(name, job="any", instance=pod, **labels), "values": values}]
 
 
-def moment(minute):
-    return minute * 60 + 0.5  # never 0, which no clock shows
-
-
 def critical(at, until, pod="a", rul=30, **labels):
-    labels = {"asset_id": "E1"} | labels
-    return held("wearline_asset_critical_timestamp_seconds", moment(at), at, until, pod, **labels) + held(
-        "wearline_asset_critical_rul", rul, at, until, pod, **labels
-    )
-
-
-def cleared(at, until, pod="b", **labels):
-    labels = {"asset_id": "E1"} | labels
-    return held("wearline_asset_cleared_timestamp_seconds", moment(at), at, until, pod, **labels)
-
-
-def seen(state, at, until, pod):
     return held(
-        "wearline_asset_seen_timestamp_seconds", moment(at), at, until, pod, asset_id="E1", state=state
+        "wearline_asset_critical_rul", rul, at, until, pod, kind="critical", **{"asset_id": "E1"} | labels
     )
+
+
+def store(readable, at, until, pod="a", **labels):
+    return held("wearline_store_readable", readable, at, until, pod, **labels)
 
 
 def value(expression, at, expected):
@@ -99,51 +87,38 @@ def test_one_scraped_sample_fires_one_alert_with_the_id_the_rul_and_the_runbook(
     )
 
 
-def test_it_fires_at_every_evaluation_for_a_month_after_its_pod_is_gone(prove):
-    checks = evaluations_firing(ASSET, 30 * DAY, 30 * 12 + 1) + rul({30 * DAY: 30})
-    prove(critical(0, 1), checks, every=2 * HOUR)
-
-
-def test_it_fires_without_a_gap_between_the_hourly_saves(prove):
-    saves = value("sum(count_over_time(wearline:asset_verdict:saved[1d]))", 5 * HOUR - 1, 5)
-    prove(critical(0, 0), [*evaluations_firing(ASSET, 5 * HOUR, 5 * HOUR + 1), saves])
-
-
-def test_verdicts_outlast_six_days_without_prometheus(prove):
-    series = critical(0, 0, asset_id="still") + critical(0, 12 * DAY) + cleared(6 * DAY, 6 * DAY)
-    checks = firing(ASSET, {12 * DAY: 1}, asset_id="still") + firing(
-        ASSET, {0: 1, 12 * DAY: 0}, asset_id="E1"
+def every_kind(at, until, pod="a"):
+    series = held("wearline_unnamed_critical_rul", 9, at, until, pod, kind="unnamed") + critical(
+        at, until, pod
     )
-    prove(series, checks, every=6 * DAY)
+    for kind in ("refused", "silent"):
+        series += held(
+            f"wearline_asset_{kind}_timestamp_seconds", 1, at, until, pod, asset_id="E1", kind=kind
+        )
+    return series + store(1, at, until, pod)
 
 
-def test_replicas_share_one_alert_whose_rul_is_the_newest(prove):
-    series = critical(1, 60, "a", rul=20) + critical(10, 12, "b", rul=35) + critical(40, 60, "c", rul=8)
-    prove(series, rul({9: 20, 10: 35, 39: 35, 40: 8}) + evaluations_firing(ASSET, 60, 60))
+@pytest.mark.parametrize("extra", [{}, {"ruler": "thanos"}], ids=["plain", "with a label on every rule"])
+def test_alerts_hold_while_no_replica_can_read_the_store_and_end_when_one_says_so(prove, extra):
+    """The service is gone for two hours, then back without its store for one, and then all is well."""
+    series = every_kind(0, 10) + store(0, 130, 190, "b") + every_kind(191, 200, "c") + store(1, 201, 300, "d")
+    rules = yaml.safe_load(RULES.read_text())
+    for rule in (rule for group in rules["groups"] for rule in group["rules"]):
+        rule["labels"] = rule.get("labels", {}) | extra
+    alerts = (ASSET, "WearlineUnnamedAssetCritical", "WearlineAssetRefused", "WearlineAssetSilent")
+    checks = [check for alert in alerts for check in evaluations_firing(alert, 400, 201)]
+    prove(series, checks + rul({100: 30, 201: None}), rules=json.dumps(rules))
 
 
-def test_a_clear_on_another_replica_ends_it_at_the_next_evaluation(prove):
-    prove(critical(1, 60) + cleared(10, 60), firing(ASSET, {9: 1, 10: 0, 60: 0}))
-
-
-def test_a_clear_outlives_its_pod_while_another_still_shows_the_old_critical(prove):
-    series = critical(0, 10 * DAY) + cleared(2 * HOUR, 2 * HOUR)
-    prove(series, evaluations_firing(ASSET, 20 * DAY, 1), every=2 * HOUR)
-
-
-def test_a_clear_ends_an_alert_whose_pod_is_long_gone_and_leaves_no_series(prove):
-    checks = evaluations_firing(ASSET, 20 * DAY, 9 * 12)
-    checks.append(value("count(wearline:asset_verdict:timestamp_seconds)", 10 * DAY, None))
-    prove(critical(0, 0) + cleared(9 * DAY, 9 * DAY), checks, every=2 * HOUR)
-
-
-def test_an_older_clear_holds_nothing_back_and_an_asset_can_turn_critical_again(prove):
-    series = cleared(1, 90) + critical(10, 90) + cleared(30, 90, "c") + critical(60, 90, "d", rul=44)
-    prove(series, firing(ASSET, {9: 0, 10: 1, 30: 0, 59: 0, 60: 1}) + rul({60: 44}))
+def test_replicas_share_one_alert_and_one_without_the_store_holds_none(prove):
+    series = (
+        critical(1, 9, "a", rul=20) + critical(1, 9, "b", rul=20) + store(1, 0, 30) + store(0, 0, 30, "c")
+    )
+    prove(series, rul({9: 20, 10: None}) + evaluations_firing(ASSET, 30, 9))
 
 
 def test_one_id_in_two_fleets_is_two_assets(prove):
-    series = critical(1, 9, fleet="pumps") + critical(1, 9, fleet="fans") + cleared(5, 9, fleet="fans")
+    series = critical(1, 4, fleet="pumps") + critical(1, 4, fleet="fans") + store(1, 0, 9, fleet="fans")
     prove(series, firing(ASSET, {4: 2, 5: 1}) + firing(ASSET, {5: 1}, fleet="pumps"))
 
 
@@ -156,38 +131,13 @@ def test_the_charts_rules_see_only_their_release(prove, tool):
     prove(series, checks, rules=json.dumps(rules))
 
 
-def test_a_critical_window_with_no_id_alerts_for_a_day(prove):
-    def unnamed(at, until, pod):
-        series = held("wearline_unnamed_critical_timestamp_seconds", moment(at), at, until, pod)
-        return series + held("wearline_unnamed_critical_rul", 9, at, until, pod)
-
-    counts = {0: 0, HOUR: 1, DAY: 1, 26 * HOUR: 0, 2 * DAY: 1, 3 * DAY - HOUR: 1, 3 * DAY + HOUR: 0}
-    series = unnamed(HOUR, 4 * DAY, "stays") + unnamed(2 * DAY, 2 * DAY, "goes")
-    prove(series, firing("WearlineUnnamedAssetCritical", counts), every=HOUR)
-
-
-def test_a_refused_asset_is_named_until_any_replica_scores_it(prove):
-    series = seen("healthy", 0, 90, "a") + seen("refused", 5, 90, "b") + seen("healthy", 40, 40, "c")
-    prove(series, firing("WearlineAssetRefused", {4: 0, 5: 1, 39: 1, 40: 0, 90: 0}, asset_id="E1"))
-
-
-def test_a_refusal_outlives_its_pod_and_lapses_after_two_days(prove):
-    counts = {47 * HOUR: 1, 49 * HOUR: 0, 5 * DAY: 0}
-    prove(seen("refused", 0, 0, "a"), firing("WearlineAssetRefused", counts), every=HOUR)
-
-
-def test_a_replica_at_its_bound_alerts(prove):
-    series = held("wearline_watchlist_assets", 90, 0, 10, step=1) + held(
-        "wearline_watchlist_max_assets", 100, 0, 10
+def test_a_store_that_takes_no_writes_alerts_and_so_do_too_many_alerts(prove):
+    series = held("wearline_store_writable", 1, 0, 20) + held("wearline_store_writable", 0, 5, 10, "b")
+    series += held("wearline_alerts_truncated", 1, 3, 4) + held("wearline_alerts_truncated", 0, 0, 20, "b")
+    prove(
+        series,
+        firing("WearlineStoreDown", {5: 0, 6: 1, 11: 0}) + firing("WearlineTooManyAlerts", {2: 0, 3: 1}),
     )
-    prove(series, firing("WearlineWatchlistFull", {9: 0, 10: 1, 60: 1, 80: 0}))
-
-
-def test_the_verdicts_that_prometheus_keeps_are_bounded_and_alert_at_the_bound(prove):
-    series = [one for at in range(6) for one in critical(at, at, asset_id=f"E{at}")]
-    checks = firing(ASSET, {1: 2, 30: 3}) + firing(ASSET, {30: 1}, asset_id="E5")
-    checks += firing("WearlineWatchlistFull", {1: 0, 2: 1})
-    prove(series, checks, rules=RULES.read_text().replace("50000", "3"))
 
 
 def test_down_means_no_replica_at_all(prove):

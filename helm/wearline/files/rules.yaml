@@ -4,77 +4,34 @@
 groups:
   - name: wearline-assets
     rules:
-      # The newest verdict on each asset that has been critical: the time at which it was found critical,
-      # or minus the time at which it was cleared. The rule reads back its own saved value, so a verdict
-      # outlives the pod that gave it, and 7d is only how long Prometheus itself may be down. A clear is
-      # written for as long as any replica still shows the older critical prediction.
-      - record: wearline:asset_verdict:timestamp_seconds
+      # The service decides what is in alert. While no replica can read the store, that is unknown, so
+      # this rule holds what it said last.
+      - record: wearline:asset_alert
         expr: |
-          -(
-            max by (namespace, fleet, asset_id) (
-              max_over_time(wearline_asset_cleared_timestamp_seconds{fleet=~".*"}[15m])
-              or -last_over_time(wearline:asset_verdict:saved{fleet=~".*"}[7d]) > 0
-            )
-            >
-            max by (namespace, fleet, asset_id) (
-              max_over_time(wearline_asset_critical_timestamp_seconds{fleet=~".*"}[15m])
-              or last_over_time(wearline:asset_verdict:saved{fleet=~".*"}[7d]) > 0
-            )
-          )
-          or
-          topk by (namespace, fleet) (50000,
-            max by (namespace, fleet, asset_id) (
-              max_over_time(wearline_asset_critical_timestamp_seconds{fleet=~".*"}[15m])
-              or last_over_time(wearline:asset_verdict:saved{fleet=~".*"}[7d]) > 0
-            )
+          min by (namespace, fleet, asset_id, kind) (
+            wearline_asset_critical_rul{fleet=~".*"}
+            or wearline_unnamed_critical_rul{fleet=~".*"}
+            or wearline_asset_refused_timestamp_seconds{fleet=~".*"}
+            or wearline_asset_silent_timestamp_seconds{fleet=~".*"}
+            or (wearline:asset_alert{fleet=~".*"} unless on (namespace, fleet) wearline_store_readable{fleet=~".*"} == 1)
           )
 
-      # Saved when it changes and once an hour, so that looking back a week reads few samples.
-      - record: wearline:asset_verdict:saved
-        expr: |
-          wearline:asset_verdict:timestamp_seconds{fleet=~".*"}
-          unless wearline:asset_verdict:timestamp_seconds{fleet=~".*"}
-            == last_over_time(wearline:asset_verdict:saved{fleet=~".*"}[1h])
-
-      # Each asset that is critical now, with the RUL from the replica that said so last.
       - record: wearline:critical_asset:rul
-        expr: |
-          (
-            min by (namespace, fleet, asset_id) (
-              last_over_time(wearline_asset_critical_rul{fleet=~".*"}[15m])
-              and (
-                last_over_time(wearline_asset_critical_timestamp_seconds{fleet=~".*"}[15m])
-                == on (namespace, fleet, asset_id) group_left ()
-                wearline:asset_verdict:timestamp_seconds{fleet=~".*"}
-              )
-            )
-            or last_over_time(wearline:critical_asset:saved{fleet=~".*"}[7d])
-          )
-          and wearline:asset_verdict:timestamp_seconds{fleet=~".*"} > 0
-
-      - record: wearline:critical_asset:saved
-        expr: |
-          wearline:critical_asset:rul{fleet=~".*"}
-          unless wearline:critical_asset:rul{fleet=~".*"}
-            == last_over_time(wearline:critical_asset:saved{fleet=~".*"}[1h])
+        expr: min by (namespace, fleet, asset_id) (wearline:asset_alert{fleet=~".*", kind="critical"})
 
       - alert: WearlineAssetCritical
-        expr: wearline:critical_asset:rul{fleet=~".*"}
+        expr: min by (namespace, fleet, asset_id) (wearline:asset_alert{fleet=~".*", kind="critical"})
         labels:
           severity: critical
         annotations:
           summary: Asset {{ $labels.asset_id }} is critical, with a RUL of {{ printf "%.1f" $value }}.
           description: >-
-            The RUL is that of its last critical prediction. The alert lasts until a sound window is
-            clearly not critical, or the asset is retired.
+            The RUL is that of its last critical prediction. The alert lasts until newer data is clearly
+            not critical, or the asset fails, is overhauled or is retired.
           runbook_url: docs/alerts.md#wearlineassetcritical
 
       - alert: WearlineUnnamedAssetCritical
-        expr: |
-          min by (namespace, fleet) (
-            last_over_time(wearline_unnamed_critical_rul{fleet=~".*"}[1d])
-            and last_over_time(wearline_unnamed_critical_timestamp_seconds{fleet=~".*"}[1d]) > time() - 86400
-          )
+        expr: min by (namespace, fleet) (wearline:asset_alert{fleet=~".*", kind="unnamed"})
         labels:
           severity: critical
         annotations:
@@ -82,56 +39,29 @@ groups:
           description: Nothing can clear this alert. It ends a day after the last such prediction.
           runbook_url: docs/alerts.md#wearlineunnamedassetcritical
 
-      # As the verdict, for refusals: the time of the last one, or minus the time of whatever followed it.
-      # It lapses after two days, which a daily refusal renews.
-      - record: wearline:asset_refusal:timestamp_seconds
-        expr: |
-          -(
-            max by (namespace, fleet, asset_id) (
-              max_over_time(wearline_asset_seen_timestamp_seconds{fleet=~".*", state!="refused"}[15m])
-              or -last_over_time(wearline:asset_refusal:saved{fleet=~".*"}[2d]) > 0
-            )
-            >
-            max by (namespace, fleet, asset_id) (
-              max_over_time(wearline_asset_seen_timestamp_seconds{fleet=~".*", state="refused"}[15m])
-              or last_over_time(wearline:asset_refusal:saved{fleet=~".*"}[2d]) > 0
-            )
-          )
-          or
-          topk by (namespace, fleet) (50000,
-            max by (namespace, fleet, asset_id) (
-              max_over_time(wearline_asset_seen_timestamp_seconds{fleet=~".*", state="refused"}[15m])
-              or last_over_time(wearline:asset_refusal:saved{fleet=~".*"}[2d]) > 0
-            ) > time() - 2 * 86400
-          )
-
-      - record: wearline:asset_refusal:saved
-        expr: |
-          wearline:asset_refusal:timestamp_seconds{fleet=~".*"}
-          unless wearline:asset_refusal:timestamp_seconds{fleet=~".*"}
-            == last_over_time(wearline:asset_refusal:saved{fleet=~".*"}[1h])
-
       - alert: WearlineAssetRefused
-        expr: wearline:asset_refusal:timestamp_seconds{fleet=~".*"} > 0
+        expr: min by (namespace, fleet, asset_id) (wearline:asset_alert{fleet=~".*", kind="refused"})
         labels:
           severity: warning
         annotations:
-          summary: The last window of asset {{ $labels.asset_id }} was refused, so its state is unknown.
+          summary: The newest data of asset {{ $labels.asset_id }} cannot be scored, so its state is unknown.
           runbook_url: docs/alerts.md#wearlineassetrefused
 
-      - alert: WearlineWatchlistFull
-        expr: |
-          group by (namespace, fleet) (
-            max_over_time(wearline_watchlist_assets{fleet=~".*"}[1h])
-            >= last_over_time(wearline_watchlist_max_assets{fleet=~".*"}[1h])
-            or
-            count by (namespace, fleet) (wearline:asset_verdict:timestamp_seconds{fleet=~".*"}) >= 50000
-          )
+      - alert: WearlineAssetSilent
+        expr: min by (namespace, fleet, asset_id) (wearline:asset_alert{fleet=~".*", kind="silent"})
         labels:
           severity: warning
         annotations:
-          summary: There are more asset ids than Wearline keeps track of, so alerts may be missed.
-          runbook_url: docs/alerts.md#wearlinewatchlistfull
+          summary: Asset {{ $labels.asset_id }} has sent nothing new for far longer than is usual for it.
+          runbook_url: docs/alerts.md#wearlineassetsilent
+
+      - alert: WearlineTooManyAlerts
+        expr: max by (namespace, fleet) (wearline_alerts_truncated{fleet=~".*"}) == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: More assets are in alert than Wearline shows to Prometheus, so some page nobody.
+          runbook_url: docs/alerts.md#wearlinetoomanyalerts
 
   - name: wearline-service
     rules:
@@ -149,6 +79,15 @@ groups:
           summary: No Wearline replica can be scraped, so no asset can raise an alert.
           runbook_url: docs/alerts.md#wearlinedown
 
+      - alert: WearlineStoreDown
+        expr: min by (namespace, fleet) (wearline_store_writable{fleet=~".*"}) == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: The store is down or full, so readings and events are being turned away.
+          runbook_url: docs/alerts.md#wearlinestoredown
+
       - alert: WearlineReplicaUnscraped
         expr: |
           up{fleet=~".*"} == 0
@@ -157,13 +96,13 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: Replica {{ $labels.instance }} cannot be scraped, so what it scores raises no alert.
+          summary: Replica {{ $labels.instance }} cannot be scraped.
           runbook_url: docs/alerts.md#wearlinereplicaunscraped
 
       - record: wearline:scoring_requests:rate5m
         expr: |
           sum by (namespace, fleet, status) (
-            rate(wearline_requests_total{fleet=~".*", route=~"/predict.*|.*/infer"}[5m])
+            rate(wearline_requests_total{fleet=~".*", route=~"/predict.*|.*/infer|/readings|.*/write"}[5m])
           )
 
       - alert: WearlineErrors

@@ -27,6 +27,12 @@ labels:
   {{- include "wearline.labels" (list . "server") | nindent 2 }}
 {{- end -}}
 
+{{/* Not empty if the autoscaler sets the number of replicas. */}}
+{{- define "wearline.autoscales" -}}
+{{- $said := .Values.autoscaling.enabled -}}
+{{- if kindIs "bool" $said | ternary $said .Values.store.postgres.existingSecret -}}true{{- end -}}
+{{- end -}}
+
 {{- define "wearline.secretName" -}}
 {{- .Values.auth.existingSecret | default (include "wearline.name" .) -}}
 {{- end -}}
@@ -47,7 +53,8 @@ securityContext:
 automountServiceAccountToken: false
 # Service links would set WEARLINE_PORT=tcp://..., and other WEARLINE_* variables that are not settings.
 enableServiceLinks: false
-securityContext: {{ toJson .Values.podSecurityContext }}
+{{- $assigned := .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+securityContext: {{ $assigned | ternary (omit .Values.podSecurityContext "runAsUser" "runAsGroup" "fsGroup") .Values.podSecurityContext | toJson }}
 {{- range $key, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" }}
 {{- with $value }}
 {{ $key }}: {{ toJson . }}

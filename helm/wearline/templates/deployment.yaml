@@ -4,19 +4,29 @@
 {{- end }}
 {{- $volume := $model.configMap | empty | ternary $model.volume (dict "configMap" (dict "name" $model.configMap)) }}
 {{- $shutdown := .Values.shutdown }}
+{{- $postgres := .Values.store.postgres.existingSecret }}
+{{- $autoscales := include "wearline.autoscales" . }}
+{{- $replicas := kindIs "invalid" .Values.replicaCount | ternary (empty $postgres | ternary 1 2) .Values.replicaCount | int }}
+{{- if and (not $postgres) (or $autoscales (gt $replicas 1)) }}
+{{- fail "SQLite allows one replica. For several, or for autoscaling, set store.postgres.existingSecret." }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "wearline.metadata" . | nindent 2 }}
 spec:
-  {{- if not .Values.autoscaling.enabled }}
-  replicas: {{ .Values.replicaCount }}
+  {{- if not $autoscales }}
+  replicas: {{ $replicas }}
   {{- end }}
   strategy:
+    {{- if $postgres }}
     type: RollingUpdate
     rollingUpdate:
       maxUnavailable: 0
       maxSurge: 1
+    {{- else }}
+    type: Recreate  # two pods must not hold the file at once
+    {{- end }}
   selector:
     matchLabels:
       {{- include "wearline.selector" (list . "server") | nindent 6 }}
@@ -32,7 +42,7 @@ spec:
       {{- end }}
     spec:
       {{- include "wearline.pod" . | nindent 6 }}
-      terminationGracePeriodSeconds: {{ add $shutdown.preStopSeconds $shutdown.finalScrapeWaitSeconds $shutdown.drainSeconds }}
+      terminationGracePeriodSeconds: {{ add $shutdown.preStopSeconds $shutdown.drainSeconds }}
       {{- with .Values.affinity }}
       affinity: {{ toJson . }}
       {{- end }}
@@ -60,8 +70,19 @@ spec:
               value: {{ int .Values.maxAssets | quote }}
             - name: WEARLINE_KEEP_ALIVE
               value: {{ int .Values.keepAliveSeconds | quote }}
-            - name: WEARLINE_FINAL_SCRAPE_WAIT
-              value: {{ int $shutdown.finalScrapeWaitSeconds | quote }}
+            - name: WEARLINE_STORE
+              {{- if $postgres }}
+              valueFrom:
+                secretKeyRef:
+                  name: {{ quote $postgres }}
+                  key: {{ quote .Values.store.postgres.key }}
+              {{- else }}
+              value: /data/wearline.db
+              {{- end }}
+            {{- with .Values.store.fleet }}
+            - name: WEARLINE_FLEET
+              value: {{ quote . }}
+            {{- end }}
             {{- if .Values.auth.enabled }}
             - name: WEARLINE_API_KEY
               valueFrom:
@@ -104,12 +125,25 @@ spec:
               exec:
                 command: [sleep, {{ int $shutdown.preStopSeconds | quote }}]
           resources: {{ toJson .Values.resources }}
-          {{- if $volume }}
+          {{- if or $volume (not $postgres) }}
           volumeMounts:
+            {{- if not $postgres }}
+            - name: store
+              mountPath: /data
+            {{- end }}
+            {{- if $volume }}
             - name: model
               mountPath: /model
               readOnly: true
+            {{- end }}
       volumes:
+        {{- if not $postgres }}
+        - name: store
+          persistentVolumeClaim:
+            claimName: {{ .Values.store.persistence.existingClaim | default (include "wearline.name" .) | quote }}
+        {{- end }}
+        {{- if $volume }}
         - name: model
           {{- toYaml $volume | nindent 10 }}
+        {{- end }}
           {{- end }}

@@ -1,5 +1,5 @@
 {{- with .Values.autoscaling }}
-{{- if .enabled }}
+{{- if include "wearline.autoscales" $ }}
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:

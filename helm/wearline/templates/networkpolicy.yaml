@@ -19,7 +19,18 @@ spec:
             matchLabels:
               {{- include "wearline.selector" (list $ "test") | nindent 14 }}
       {{- end }}
-  {{- with .Values.networkPolicy.egress }}
+  {{- $egress := .Values.networkPolicy.egress }}
+  {{- with .Values.store.postgres }}
+  {{- if .existingSecret }}
+  {{- /* OpenShift's DNS pods listen on 5353. */}}
+  {{- $dns := list }}
+  {{- range $port := list 53 5353 }}
+  {{- $dns = concat $dns (list (dict "port" $port "protocol" "UDP") (dict "port" $port "protocol" "TCP")) }}
+  {{- end }}
+  {{- $egress = concat $egress (list (dict "ports" $dns) (dict "to" .to "ports" (list (dict "port" .port "protocol" "TCP")))) }}
+  {{- end }}
+  {{- end }}
+  {{- with $egress }}
   egress: {{ toJson . }}
   {{- end }}
 {{- end }}

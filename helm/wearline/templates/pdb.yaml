@@ -1,4 +1,4 @@
-{{- if .Values.podDisruptionBudget.enabled }}
+{{- if and .Values.podDisruptionBudget.enabled .Values.store.postgres.existingSecret }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

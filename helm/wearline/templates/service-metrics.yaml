@@ -1,4 +1,4 @@
-# A stopping pod leaves the other Service at once, but Prometheus has yet to scrape its last predictions.
+# Every pod is scraped, ready or not, since it may hold critical verdicts that the store does not have yet.
 apiVersion: v1
 kind: Service
 metadata:
@@ -6,6 +6,8 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "wearline.labels" (list . "metrics") | nindent 4 }}
+    # The ServiceMonitor selects on this, since Argo CD overwrites the instance label.
+    wearline/metrics: {{ include "wearline.name" . }}
 spec:
   clusterIP: None
   publishNotReadyAddresses: true

@@ -1,9 +1,4 @@
 {{- if .Values.serviceMonitor.enabled }}
-{{- $interval := int .Values.serviceMonitor.intervalSeconds }}
-{{- $wait := int .Values.shutdown.finalScrapeWaitSeconds }}
-{{- if and $wait (le $wait $interval) }}
-{{- fail "Make shutdown.finalScrapeWaitSeconds longer than serviceMonitor.intervalSeconds, or a stopping pod may never be scraped." }}
-{{- end }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
@@ -14,11 +9,11 @@ metadata:
 spec:
   selector:
     matchLabels:
-      {{- include "wearline.selector" (list . "metrics") | nindent 6 }}
+      wearline/metrics: {{ include "wearline.name" . }}
   endpoints:
     - port: http
       path: /metrics
-      interval: {{ $interval }}s
+      interval: {{ int .Values.serviceMonitor.intervalSeconds }}s
       {{- if .Values.auth.enabled }}
       authorization:
         type: Bearer

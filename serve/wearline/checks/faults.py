@@ -62,6 +62,13 @@ class Notice(Struct):
     row: int | UnsetType = UNSET
 
 
+OLDER_DATA = Notice(
+    "older_data",
+    None,
+    "Newer data has been seen, so this does not end the asset's alert or change its state.",
+)
+
+
 class Findings(Struct, frozen=True):
     """`rows` are raw readings, with the settings that were missing, at `inferred`, filled in.
 

@@ -127,7 +127,15 @@ class Shifts:
 
 
 def find_step(scaled: Floats, noise: Floats) -> tuple[int, Floats]:
-    """The row of one window at which sensors most clearly jump, and by how much each does, or 0.
+    """The row of one window at which sensors most clearly jump, and by how much each does, or 0."""
+    sizes, weight = step_sizes(scaled)
+    scores = np.square(sizes) * weight / noise.diagonal()
+    before = int(np.maximum(scores - 4, 0).sum(1).argmax())
+    return before + 1, np.where(scores[before] > LEAST_STEP**2, sizes[before], 0)
+
+
+def step_sizes(scaled: Floats) -> tuple[Floats, Floats]:
+    """How far each sensor would have jumped after each row [row - 1, S], and how many rows' worth say so.
 
     Wear is smooth, so each sensor is fitted with a polynomial and a step at every row in turn.
     """
@@ -139,7 +147,4 @@ def find_step(scaled: Floats, noise: Floats) -> tuple[int, Floats]:
     residual = values - basis @ (basis.T @ values)
     # How much of a step after each row the polynomial cannot follow.
     left = np.maximum(np.arange(1, len(scaled)) - np.square(basis.cumsum(0)[:-1]).sum(1), 1e-3)[:, None]
-    sizes = -residual.cumsum(0)[:-1] / left
-    scores = np.square(sizes) * left / noise.diagonal()
-    before = int(np.maximum(scores - 4, 0).sum(1).argmax())
-    return before + 1, np.where(scores[before] > LEAST_STEP**2, sizes[before], 0)
+    return -residual.cumsum(0)[:-1] / left, left

@@ -29,13 +29,15 @@ def table_windows(
             continue
         found = True
         if isinstance(history, WearlineError):
-            yield history
+            yield history.about(
+                name if columns.asset is not None else options.asset_id or name, recorded=options.record
+            )
             continue
         asset = replace(options, asset_id=name if columns.asset is not None else options.asset_id or name)
         try:
             yield _present_life(spec, table, history, asset, events)
         except (BadInput, LifeEnded) as error:
-            yield error.about(asset.asset_id)
+            yield error.about(asset.asset_id, recorded=options.record)
     if not found:
         message = f"{table.source} has no asset {shorten(options.asset_id or '')}."
         raise BadInput("unknown_asset", message, field="asset_id")
@@ -45,6 +47,7 @@ def _present_life(
     spec: Spec, table: Table, history: History, options: Options, events: Events | None
 ) -> Window:
     readings, cycles, rows = history.readings, history.cycles, history.first_rows
+    times = history.times if spec.layout.period_seconds else None
     # Timestamps do not say how old an asset was at its first row, unless an event began its life.
     age = options.cycle if cycles is None or spec.layout.period_seconds else int(cycles[-1])
     if events is not None:
@@ -58,7 +61,7 @@ def _present_life(
             )
         if life.after is not None:
             readings, cycles = readings[life.rows], history.numbers()[life.rows] - life.after
-            age, rows = int(cycles[-1]), rows[life.rows]
+            age, rows, times = int(cycles[-1]), rows[life.rows], None if times is None else times[life.rows]
     if cycles is not None and age is not None:
         cycles = cycles + max(0, age - cycles[-1])
     check_size(readings.size)
@@ -68,7 +71,7 @@ def _present_life(
         file = f" of {table.source_of(rows[row])}" * bool(table.parts)
         return table.line(rows[row]) + file, int(table.lines[rows[row]])
 
-    return replace(window, origin=origin)
+    return replace(window, origin=origin, times=times)
 
 
 def matched(table: Table, layout: Layout) -> Matched:

@@ -1,6 +1,5 @@
 """Matching a table's columns to a model's asset, cycle and channels."""
 
-import re
 from dataclasses import dataclass, replace
 
 from wearline.errors import BadInput, listed, shorten
@@ -8,7 +7,7 @@ from wearline.files.hints import Usage
 from wearline.files.placing import find_place, named_columns
 from wearline.files.table import Table, column_number
 from wearline.limits import LEAST_SENSORS
-from wearline.model.spec import Layout, fold_name
+from wearline.model.spec import Layout
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,13 @@ def usage(table: Table, layout: Layout, columns: Columns, marks: str | None = No
     return Usage(asset, cycle, tuple(map(table.name, used)), tuple(unused), tuple(missing))
 
 
-def match_table(table: Table, layout: Layout) -> Matched:
-    """The table then names its rows by their cycle too."""
-    columns = _find_columns(table, layout)
+def match_table(table: Table, layout: Layout, *, partial: bool = False) -> Matched:
+    """The table then names its rows by their cycle too. A `partial` one may have any of the channels."""
+    columns = _find_columns(table, layout, partial)
     return replace(table, cycle=columns.cycle), columns
 
 
-def _find_columns(table: Table, layout: Layout) -> Columns:
+def _find_columns(table: Table, layout: Layout, partial: bool) -> Columns:
     if table.header is None:
         return _by_position(table, layout, list(range(1 + max(_spare(table, [])))))
     channels = _by_name(table, layout)
@@ -49,7 +48,7 @@ def _find_columns(table: Table, layout: Layout) -> Columns:
         elif len(numbered) > 2:
             return _by_position(table, layout, numbered)
     spare, sensors = _spare(table, channels), [channels[i] is not None for i in layout.with_role("sensor")]
-    if sum(sensors) < LEAST_SENSORS * len(sensors):
+    if not partial and sum(sensors) < LEAST_SENSORS * len(sensors):
         placing = [i for own in named_columns(table, layout) for i in own]
         unknown = [table.name(i) for i in spare if i not in placing]
         expected = [c.name for c, column in zip(layout.channels, channels, strict=True) if column is None]
@@ -64,17 +63,11 @@ def _find_columns(table: Table, layout: Layout) -> Columns:
     return Columns(*find_place(table, layout, spare), channels)
 
 
-def channel_of(layout: Layout, name: str) -> int | None:
-    """By its name, or by one such as `Ps30 (psia)`."""
-    bare = re.sub(r"[(\[][^()\[\]]*[)\]]$", "", name)
-    return layout.positions.get(fold_name(name), layout.positions.get(fold_name(bare)))
-
-
 def _by_name(table: Table, layout: Layout) -> list[int | None]:
     channels: list[int | None] = [None] * len(layout.channels)
     exact = [layout.positions.get(name) for name in table.folded]
     for column, (name, place) in enumerate(zip(table.header or (), exact, strict=True)):
-        if place is None and (with_unit := channel_of(layout, name)) not in exact:
+        if place is None and (with_unit := layout.place_of(name)) not in exact:
             place = with_unit
         if place is not None and (other := channels[place]) is not None:
             channel = layout.channels[place].name

@@ -31,24 +31,30 @@ Log = dict[str, Floats]  # each asset's cycles or times
 
 
 def read_log(paths: Sequence[Path], layout: Layout, hints: Hints) -> Log:
-    """A log names its columns as the readings do, or in a usual way."""
     log: dict[str, list[float]] = {}
-    asset, cycle = hints.asset_column or layout.asset_column, hints.cycle_column or layout.cycle_column
-    for table in (read_table(path, hints) for path in paths):
-        assets, cycles = named_columns(table, replace(layout, asset_column=asset, cycle_column=cycle))
-        dates = [i for i, cells in enumerate(table.cells) if layout.period_seconds and looks_dated(cells)]
-        columns = assets[:1] + (cycles[:1] or dates * (len(dates) == 1))
-        if len(columns) < 2:
-            wanted = "a date or time" if layout.period_seconds else "a cycle"
-            message = f"{table.source} needs a column that names the asset, and one with {wanted}."
-            raise BadInput("missing_column", f"{message} Name them as in the readings.")
-        ids, times = read_ids(table, columns[0]), read_times(table, layout, columns[1])
-        for index, (name, time) in enumerate(zip(ids, times.tolist(), strict=True)):
-            if name is not None and not np.isnan(time):
-                log.setdefault(name, []).append(time)
-            elif (name is not None and name not in (table.header or ())) or not np.isnan(time):
-                raise table.error(index, "invalid_event", "an event needs an asset, and a cycle or date")
+    for path in paths:
+        for _, name, time in log_entries(read_table(path, hints), layout):
+            log.setdefault(name, []).append(time)
     return {name: np.array(times) for name, times in log.items()}
+
+
+def log_entries(table: Table, layout: Layout) -> Iterator[tuple[int, str, float]]:
+    """Each row's index, asset and cycle or time. Columns are named as the readings', or in a usual way."""
+    hints = table.hints
+    asset, cycle = hints.asset_column or layout.asset_column, hints.cycle_column or layout.cycle_column
+    assets, cycles = named_columns(table, replace(layout, asset_column=asset, cycle_column=cycle))
+    dates = [i for i, cells in enumerate(table.cells) if layout.period_seconds and looks_dated(cells)]
+    columns = assets[:1] + (cycles[:1] or dates * (len(dates) == 1))
+    if len(columns) < 2:
+        wanted = "a date or time" if layout.period_seconds else "a cycle"
+        message = f"{table.source} needs a column that names the asset, and one with {wanted}."
+        raise BadInput("missing_column", f"{message} Name them as in the readings.")
+    ids, times = read_ids(table, columns[0]), read_times(table, layout, columns[1])
+    for index, (name, time) in enumerate(zip(ids, times.tolist(), strict=True)):
+        if name is not None and not np.isnan(time):
+            yield index, name, time
+        elif (name is not None and name not in (table.header or ())) or not np.isnan(time):
+            raise table.error(index, "invalid_event", "an event needs an asset, and a cycle or date")
 
 
 def read_marks(table: Table, name: str) -> Mask:

@@ -13,7 +13,7 @@ from wearline.errors import BadInput, WearlineError, shorten
 from wearline.files.cells import as_text, read_ids, read_numbers
 from wearline.files.columns import Columns
 from wearline.files.joining import stem_of
-from wearline.files.periods import combine, number_periods
+from wearline.files.periods import by_period, number_periods
 from wearline.files.table import Table
 from wearline.files.times import DAY, read_seconds
 from wearline.limits import MAX_ID
@@ -75,7 +75,7 @@ def histories(
         content |= ~np.isnan(numbers)
     if not content.any():
         raise BadInput("empty_file", f"{table.source} has no rows of readings.")
-    spilled, spoilt = _spilled(table, columns), np.any(unreadable, axis=1)
+    spilled, spoilt = spilled_rows(table, columns), np.any(unreadable, axis=1)
 
     groups = _group(table, columns.asset, content)
     if table.parts and numbers is not None and apart != "never":
@@ -119,7 +119,7 @@ def _readings(table: Table, layout: Layout, columns: Columns) -> tuple[Floats, M
     return readings.T, unreadable.T
 
 
-def _spilled(table: Table, columns: Columns) -> Mask:
+def spilled_rows(table: Table, columns: Columns) -> Mask:
     """Rows with a cell past the table's last column. Their other cells may have moved along too."""
     named = [i for i, name in enumerate(table.header or ()) if name]
     last = max(named or [column or 0 for column in columns.channels])
@@ -203,9 +203,9 @@ def _ordered(
         raise BadInput(error.problem.code, error.problem.message, row=error.problem.row) from None
     readings, rows, times = readings[kept], rows[kept], times[kept]
     if layout.period_seconds or layout.cycle_width:
-        cycles, starts = np.unique(number_periods(times, layout).astype(np.int64), return_index=True)
+        cycles, starts, readings = by_period(readings, number_periods(times, layout), layout)
         if len(cycles) < len(rows):
-            return History(asset_id, combine(readings, starts, layout), cycles, rows, times[starts], starts)
+            return History(asset_id, readings, cycles, rows, times[starts], starts)
     return History(asset_id, readings, cycles, rows, times)
 
 

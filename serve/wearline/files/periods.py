@@ -24,6 +24,19 @@ def number_periods(times: Floats, layout: Layout) -> Floats:
     return periods + 1
 
 
+def calendar_periods(times: Floats, layout: Layout) -> Ints:
+    """Each time's period, whatever other times there are."""
+    numbers = times // layout.period_seconds if layout.period_seconds else number_periods(times, layout)
+    return numbers.astype(np.int64)
+
+
+def by_period(readings: Floats, numbers: Ints | Floats, layout: Layout) -> tuple[Ints, Ints, Floats]:
+    """The cycles, where each one's readings begin, and a row for each. `numbers` give their periods."""
+    starts = np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]))
+    rows = readings if len(starts) == len(numbers) else combine(readings, starts, layout)
+    return numbers[starts].astype(np.int64), starts, rows
+
+
 def combine(readings: Floats, starts: Ints, layout: Layout) -> Floats:
     """A row for each period, whose readings begin at `starts`.
 

@@ -7,7 +7,6 @@ import polars as pl
 
 from wearline.errors import BadInput, TooLarge
 from wearline.files.cells import as_text
-from wearline.files.columns import channel_of
 from wearline.files.placing import ASSET_NAMES, find_place
 from wearline.files.table import Table
 from wearline.files.times import looks_dated
@@ -56,7 +55,7 @@ def _tag_and_value(table: Table, layout: Layout) -> tuple[int, int] | None:
 
 def _names_channels(cells: pl.Series, layout: Layout) -> bool:
     tags = as_text(cells).drop_nulls().unique(maintain_order=True).head(200)
-    return any(channel_of(layout, tag[start:]) is not None for tag in tags for start in _starts(tag[:200]))
+    return any(layout.place_of(tag[start:]) is not None for tag in tags for start in _starts(tag[:200]))
 
 
 def _starts(tag: str) -> list[int]:
@@ -73,7 +72,7 @@ def _asset_columns(table: Table) -> list[int]:
 def _split(tags: list[str], layout: Layout) -> dict[str, tuple[str, str]]:
     """The prefix and the channel of each tag that has both. With no model, they must form a grid."""
     if layout.channels:
-        found = {t: [s for s in _starts(t[:200]) if channel_of(layout, t[s:]) is not None] for t in tags}
+        found = {t: [s for s in _starts(t[:200]) if layout.place_of(t[s:]) is not None] for t in tags}
         starts = {tag: own[0] for tag, own in found.items() if own}
         return {} if 0 in starts.values() else {tag: (tag[: s - 1], tag[s:]) for tag, s in starts.items()}
     for mark in ".:/\\":

@@ -16,6 +16,8 @@ OPEN_PATHS = frozenset(
     {"/", "/docs", "/openapi.json", "/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
 )
 STATIC_PREFIXES = ("/console/", "/docs/static/")
+LINES_PATH = "/api/v2/write"
+SCHEMES = (b"bearer", b"token")  # the second is that of InfluxDB's clients
 
 Headers = Mapping[bytes, bytes]
 
@@ -44,7 +46,7 @@ class Access:
         accepted = self.keys + self.metrics_keys if path == "/metrics" else self.keys
         if (
             not sum(hmac.compare_digest(offered, digest) for digest in accepted)
-            or scheme.lower() != b"bearer"
+            or scheme.lower() not in SCHEMES
         ):
             raise Unauthorized("unauthorized", "Send a valid API key, as `Authorization: Bearer <key>`.")
 

@@ -47,9 +47,11 @@ class Batch(Struct, forbid_unknown_fields=True):
 
 class _Named(Struct):
     asset_id: str | int | None = None
+    record: bool | None = None
 
 
 _request = msgspec.json.Decoder(Request)
+_named = msgspec.json.Decoder(_Named)
 _anything = msgspec.json.Decoder()
 _rows = msgspec.json.Decoder(list[list[float | None] | dict[str, float | None]])
 _rows_with_text = msgspec.json.Decoder(list[list[float | str | None] | dict[str, float | str | None]])
@@ -87,7 +89,7 @@ def decode_batch(spec: Spec, content: bytes | bytearray) -> Iterator[Window | We
         try:
             yield decode_request(spec, item)
         except WearlineError as error:
-            yield error.about(_asset_id(item))
+            yield about_its_asset(error, item)
 
 
 def _split(items: Raw) -> list[Raw]:
@@ -113,12 +115,14 @@ def _slots() -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(msgspec.defstruct("Slots", slots, array_like=True))
 
 
-def _asset_id(item: Raw) -> str | None:
+def about_its_asset(error: WearlineError, request: bytes | bytearray | Raw) -> WearlineError:
+    """The error, with as much as can be read of whom the request was about."""
     try:
-        asset_id = msgspec.json.decode(item, type=_Named).asset_id
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return None
-    return str(asset_id) if asset_id is not None and 0 < len(str(asset_id)) <= MAX_ID else None
+        named = decode(_named, request)
+    except WearlineError:
+        return error.about(None)
+    known = named.asset_id is not None and 0 < len(str(named.asset_id)) <= MAX_ID
+    return error.about(str(named.asset_id) if known else None, recorded=named.record is not False)
 
 
 def _columns(raw: Raw) -> list[str]:

@@ -1,4 +1,4 @@
-"""The Prometheus metrics. No label takes a caller's text, except the watchlist's asset id."""
+"""The metrics that a replica counts for itself. No label takes a caller's text."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,25 +12,22 @@ from prometheus_client import (
 )
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 
-from wearline.checks.faults import REFUSAL_CODES, SETTLED_CODES, WARNING_CODES
+from wearline.checks.faults import REFUSAL_CODES, WARNING_CODES
+from wearline.errors import Problem
 from wearline.http.tallies import Tally
-from wearline.http.watchlist import Watchlist
 from wearline.model.spec import STATES
-from wearline.scoring.distribution import NEVER_HEALTHY
-from wearline.scoring.prediction import Outcome, Prediction
+from wearline.scoring.prediction import Prediction
 from wearline.scoring.predictor import Predictor
 
 LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 RUL_SHARES = (0.04, 0.08, 0.16, 0.24, 0.4, 0.6, 0.8, 1)  # of the healthy threshold
-SCORING_ROUTES = ("/predict", "/predict/batch", "/v2/models/{name}/infer")
+SCORING_ROUTES = ("/predict", "/predict/batch", "/v2/models/{name}/infer", "/readings", "/api/v2/write")
 
 
 class Metrics:
-    def __init__(self, predictor: Predictor, watchlist: Watchlist) -> None:
+    def __init__(self, predictor: Predictor) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
-        self.watchlist = watchlist
         self.registry = registry = CollectorRegistry()
-        registry.register(watchlist)
         ProcessCollector(registry=registry)
         spec = predictor.spec
         Info("wearline_model", "The model being served.", registry=registry).info(
@@ -52,9 +49,6 @@ class Metrics:
             ["code", "channel"],
             registry=registry,
         )
-        self._enough_rows = spec.baseline_rows // 2
-        # Far below where an alert starts, so that an asset that hovers there pages once.
-        self._clears_below = min(NEVER_HEALTHY, predictor.critical_threshold / 10)
 
         # A series that first appears at 1 shows no increase, so those that alerts read start at 0.
         for route in SCORING_ROUTES:
@@ -73,12 +67,10 @@ class Metrics:
     def request(self, route: str, status: int, seconds: float) -> None:
         self._requests[route, status].observe(seconds)
 
-    def outcome(self, outcome: Outcome, rows: int) -> None:
-        """Record what became of a window of so many rows."""
-        if not isinstance(outcome, Prediction):
-            self._refusals.labels(outcome.problem.code).inc()
-            if outcome.asset_id:
-                self.watchlist.refuse(outcome.asset_id)
+    def outcome(self, outcome: Prediction | Problem) -> None:
+        if isinstance(outcome, Problem):
+            if outcome.code in REFUSAL_CODES:
+                self._refusals.labels(outcome.code).inc()
             return
         self._states[outcome.state] += 1
         self._rul.observe(outcome.rul)
@@ -86,9 +78,6 @@ class Metrics:
             self._faulty.inc()
             for notice in outcome.warnings:
                 self._faults.labels(notice.code, notice.channel or "").inc()
-        settled = SETTLED_CODES if outcome.state == "healthy" else ()
-        sound = rows >= self._enough_rows and all(notice.code in settled for notice in outcome.warnings)
-        self.watchlist.record(outcome, sound and outcome.probabilities.critical < self._clears_below)
 
     def collect(self) -> Iterator[Metric]:
         by_route = ["route", "status"]

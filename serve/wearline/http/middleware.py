@@ -1,11 +1,9 @@
 """The front of the app: every request's key, body limits, errors and metrics.
 
-The routes that score windows are called from here, because FastAPI's request objects and validation would
+The routes that take readings are called from here, because FastAPI's request objects and validation would
 cost more than the prediction.
 """
 
-import logging
-import traceback
 from collections.abc import Mapping
 from time import perf_counter
 
@@ -14,14 +12,15 @@ from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wearline.errors import TooLarge, WearlineError
-from wearline.http.access import Headers
+from wearline.http.access import LINES_PATH, Headers
+from wearline.http.logs import log_fault
 from wearline.http.scheduler import SMALL_BODY
 from wearline.http.service import JSON, Call, Reply, Scorer, Service
 from wearline.limits import MAX_BODY
 
 EXTRA_HEADERS = {401: (b"www-authenticate", b"Bearer"), 503: (b"retry-after", b"1")}
-
-log = logging.getLogger("wearline")
+INFLUX_CODES = {401: "unauthorized", 403: "forbidden", 413: "request too large", 422: "unprocessable entity"}
+INFLUX_CODES |= {415: "unsupported media type", 500: "internal error", 503: "unavailable"}
 
 
 class Middleware:
@@ -54,20 +53,15 @@ class Middleware:
         except WearlineError as error:
             reply = error_reply(error, path)
         except Exception as error:
-            # The exception's own text is left out, since it may quote readings.
-            where = traceback.format_tb(error.__traceback__)
-            log.error(
-                "request failed",
-                extra={"fields": {"route": route, "error": type(error).__name__, "where": where}},
-            )
+            log_fault(route, error)
             if scorer is None:
                 return None  # FastAPI has sent its own 500
             reply = error_reply(
                 WearlineError("internal_error", "This is a fault in Wearline. See its log."), path, 500
             )
-        length = (b"content-length", b"%d" % len(reply.body))
+        length = [(b"content-length", b"%d" % len(reply.body))] * (reply.status != 204)
         await send(
-            {"type": "http.response.start", "status": reply.status, "headers": (*reply.headers, length)}
+            {"type": "http.response.start", "status": reply.status, "headers": (*reply.headers, *length)}
         )
         await send({"type": "http.response.body", "body": reply.body})
         self.service.metrics.request(route, reply.status, perf_counter() - started)
@@ -75,8 +69,8 @@ class Middleware:
 
     async def _score(self, scorer: Scorer, scope: Scope, headers: Headers, receive: Receive) -> Reply:
         service, scheduler = self.service, self.service.scheduler
-        service.require_open()
-        if headers.get(b"content-encoding", b"identity") != b"identity":
+        encoding = headers.get(b"content-encoding", b"identity")
+        if encoding != b"identity" and (encoding, scope["path"]) != (b"gzip", LINES_PATH):
             return error_reply(
                 WearlineError("compressed_body", "Send the body uncompressed."), scope["path"], 415
             )
@@ -85,7 +79,6 @@ class Middleware:
         announced = int(headers.get(b"content-length", 0))
         held, size = 0, announced if announced > SMALL_BODY else 0
         body: bytes | bytearray = b""
-        service.scoring += 1
         try:
             more = True
             while more or size > held:
@@ -109,7 +102,6 @@ class Middleware:
             scheduler.require_room()
             return await scorer(service, Call(scope["path_params"], scope["query_string"], headers, body))
         finally:
-            service.scoring -= 1
             scheduler.reserve(held, 0)
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send, started: float) -> None:
@@ -120,12 +112,18 @@ class Middleware:
                 self.service.metrics.request(route, message["status"], perf_counter() - started)
             await send(message)
 
+        if scope["path"].startswith(("/assets/", "/events/")):  # their ids are decoded once matched
+            scope["path"] = scope["raw_path"].decode("latin-1")
         await self.app(scope, receive, counted)
 
 
 def error_reply(error: WearlineError, path: str, status: int | None = None) -> Reply:
-    """The Open Inference Protocol prescribes its own shape, which holds only text."""
+    """The Open Inference Protocol and InfluxDB prescribe shapes of their own."""
     status = status or error.status
-    content = {"error": f"{error.problem.code}: {error}"} if path.startswith("/v2") else error.failure()
+    content: object = error.failure()
+    if path.startswith("/v2"):
+        content = {"error": f"{error.problem.code}: {error}"}
+    elif path == LINES_PATH:
+        content = {"code": INFLUX_CODES.get(status, "invalid"), "message": str(error)}
     extra = (EXTRA_HEADERS[status],) if status in EXTRA_HEADERS else ()
     return Reply(msgspec.json.encode(content), JSON + extra, status)

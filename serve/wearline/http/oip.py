@@ -12,7 +12,7 @@ from wearline.http.decode import too_many_items
 from wearline.http.scheduler import SMALL_BODY
 from wearline.http.service import Call, Reply, Service
 from wearline.http.tensors import Inference, Output, Parameters, read_inference, write_inference
-from wearline.limits import MAX_ITEMS
+from wearline.limits import MAX_ID, MAX_ITEMS
 from wearline.model.spec import Spec
 from wearline.model.validation import make_window
 from wearline.scoring.prediction import ModelId, Outcome, Prediction
@@ -77,7 +77,9 @@ async def infer(service: Service, call: Call) -> Reply:
         outputs[output] = Output(
             output, kind, [len(predictions), *shape], [value for p in predictions for value in values(p)]
         )
-    return write_inference(request, {"model_name": model.name, "model_version": model.version}, outputs)
+    about: dict[str, object] = {"model_name": model.name, "model_version": model.version}
+    about |= {"parameters": {"recorded": False}} if any(p.recorded is False for p in predictions) else {}
+    return write_inference(request, about, outputs)
 
 
 async def _score(service: Service, call: Call) -> tuple[Inference, list[Outcome]]:
@@ -96,7 +98,10 @@ async def _score(service: Service, call: Call) -> tuple[Inference, list[Outcome]
     if count > 1:
         return request, await service.score_many(lambda: windows, call.headers)
     only = next(windows)
-    return request, [await service.score_one(only, call.headers) if isinstance(only, Window) else only]
+    if isinstance(only, Window):
+        return request, [await service.score_one(only, call.headers)]
+    service.note_unreadable(only, call.headers)
+    return request, [only]
 
 
 def _read(spec: Spec, call: Call) -> tuple[Inference, int, Iterator[Window | WearlineError]]:
@@ -130,6 +135,6 @@ def _read(spec: Spec, call: Call) -> tuple[Inference, int, Iterator[Window | Wea
                 options = make_options({**shared, "cycle": cycle, "asset_id": ids and (ids[index] or None)})
                 yield make_window(spec, rows, None, options)
             except BadInput as error:
-                yield error.about(None)
+                yield error.about(ids[index][:MAX_ID] if ids else None, recorded=given.record)
 
     return request, len(batch), windows()

@@ -1,16 +1,14 @@
 """`POST /predict` and `POST /predict/batch`."""
 
 import asyncio
-import re
 from collections.abc import Iterator
-from urllib.parse import parse_qsl
 
 import msgspec
 
 from wearline.errors import BadInput, WearlineError
 from wearline.files import load_polars
 from wearline.files.hints import Hints, take_hints
-from wearline.http.decode import decode_batch, decode_request
+from wearline.http.decode import about_its_asset, decode_batch, decode_request
 from wearline.http.scheduler import SMALL_BODY
 from wearline.http.service import Call, Reply, Service
 from wearline.model.validation import check_horizon
@@ -19,15 +17,17 @@ from wearline.window import Options, Window, make_options
 
 CSV = ((b"content-type", b"text/csv; charset=utf-8"),)
 _encode = msgspec.json.Encoder().encode
-_JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*[{\[])")  # and not a title in brackets
 
 
 async def predict(service: Service, call: Call) -> Reply:
     _refuse_query(call)
     if len(call.body) <= SMALL_BODY:
-        window = decode_request(service.spec, call.body)
+        window = _decoded(service, call)
     else:
-        window = await service.scheduler.run(lambda: decode_request(service.spec, call.body))
+        (window,) = await service.scheduler.run(lambda: [_decoded(service, call)])
+    if isinstance(window, WearlineError):
+        service.note_unreadable(window, call.headers)
+        raise window.copy()
     outcome = await service.score_one(window, call.headers)
     if isinstance(outcome, WearlineError):
         raise outcome.copy()
@@ -35,16 +35,11 @@ async def predict(service: Service, call: Call) -> Reply:
 
 
 async def predict_batch(service: Service, call: Call) -> Reply:
-    """curl labels JSON and files alike as a form, so without a telling type the first byte decides."""
-    kind = call.headers.get(b"content-type", b"").lower()
-    if b"json" in kind or _JSON_START.match(call.body):
+    if call.is_json():
         _refuse_query(call)
         outcomes = await service.score_many(lambda: decode_batch(service.spec, call.body), call.headers)
-    elif kind.startswith(b"multipart/"):
-        message = "Send the file itself as the body, as `curl --data-binary @FILE` does."
-        raise BadInput("unreadable_file", message)
     else:
-        query = dict(parse_qsl(call.query.decode("latin-1"), keep_blank_values=True))
+        query = call.parameters()
         hints, told = take_hints(query, "query"), list[object]()
         if (form := query.pop("format", "json")) not in ("json", "csv"):
             raise BadInput("invalid_field", "format is json or csv.", field="format")
@@ -59,6 +54,13 @@ async def predict_batch(service: Service, call: Call) -> Reply:
             return Reply(text.encode(), CSV)
         return Reply(b'{"items":%b,"columns":%b}' % (as_json(outcomes), _encode(told[0])))
     return Reply(b'{"items":%b}' % as_json(outcomes))
+
+
+def _decoded(service: Service, call: Call) -> Window | WearlineError:
+    try:
+        return decode_request(service.spec, call.body)
+    except WearlineError as error:
+        return about_its_asset(error, call.body)
 
 
 def _refuse_query(call: Call) -> None:

@@ -1,7 +1,8 @@
-"""Every route of the service."""
+"""How a route is declared, and every route but the stored fleet's."""
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path as FilePath
 from typing import Annotated, Any
@@ -14,12 +15,15 @@ from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from wearline.errors import Overloaded
+from wearline.errors import Overloaded, StoreDown
+from wearline.fleet import views
 from wearline.http import oip, predict, schemas
-from wearline.http.access import OPEN_PATHS
+from wearline.http.access import LINES_PATH, OPEN_PATHS
+from wearline.http.alerts import AlertSeries
+from wearline.http.fleet_routes import add_fleet_routes
+from wearline.http.recorder import PATIENCE
 from wearline.http.service import Scorer, Service
 from wearline.model.simulate import sample_fleet, simulate_life
-from wearline.window import make_options
 
 ERRORS = {
     400: "The JSON is malformed.",
@@ -29,7 +33,7 @@ ERRORS = {
     413: "The request is past a limit.",
     415: "The body is compressed.",
     422: "The request is invalid, or the window is refused.",
-    503: "The service is overloaded or stopping. Retry after the time in Retry-After.",
+    503: "The service is overloaded, or its store is down. Retry after the time in Retry-After.",
 }
 CONSOLE = FilePath(__file__).parent.parent / "console"
 CONSOLE_HEADERS = {
@@ -53,9 +57,15 @@ def add_routes(app: FastAPI, service: Service) -> dict[str, Scorer]:
         """Declare a route with its errors and its key. It can `also` reply in another media type."""
         protocol = path.startswith("/v2")
         statuses = [503] if path in OPEN_PATHS else [401, 404, 422, 503] if method == "GET" else list(ERRORS)
-        failure = schemas.ProtocolFailure if protocol else schemas.Failure
+        failure = (
+            schemas.ProtocolFailure
+            if protocol
+            else schemas.InfluxFailure
+            if path == LINES_PATH
+            else schemas.Failure
+        )
         more["responses"] = {status: {"model": failure, "description": ERRORS[status]} for status in statuses}
-        more["responses"][200] = {"content": {also: TEXT} if also else {}}
+        more["responses"] |= {200: {"content": {also: TEXT}}} if also else {}
         if service.access.keys and path not in OPEN_PATHS:
             more["dependencies"] = [Security(HTTPBearer(scheme_name="key", auto_error=False))]
         if scorer:
@@ -123,18 +133,22 @@ def add_routes(app: FastAPI, service: Service) -> dict[str, Scorer]:
     @route("GET", "/metrics", response_class=Response, also="text/plain")
     async def metrics() -> Response:
         """Prometheus text. The metrics-only key reads this too."""
+        recorder, stored = service.recorder, None
+        unwritten = recorder.unwritten()  # first, since one may be written meanwhile
+        with suppress(StoreDown, TimeoutError):
+            async with asyncio.timeout(2 * PATIENCE):
+                stored = await recorder.read(
+                    lambda: views.alerts(recorder.ledger, service.settings.max_assets)
+                )
+        alerts = AlertSeries(stored, unwritten, recorder.writable)
         # Thousands of assets take a while to write out, so that is kept off the event loop.
-        text = await asyncio.to_thread(generate_latest, service.metrics.registry)
+        text = await asyncio.to_thread(
+            lambda: generate_latest(service.metrics.registry) + generate_latest(alerts)
+        )
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    @route("DELETE", "/assets/{asset_id:text}")
-    async def retire(request: Request, asset_id: str) -> schemas.Retirement:
-        """Retire a scrapped asset, which clears its alert on every replica."""
-        make_options({"asset_id": asset_id})
-        service.require_may_record(dict(request.scope["headers"]))
-        service.require_open()
-        service.watchlist.retire(asset_id)
-        return schemas.Retirement(retired=asset_id)
+    new = zip(spec.layout.channels, life[0].tolist(), strict=True)  # so that trying it pages nobody
+    add_fleet_routes(route, service, {c.name: c.values[int(x)] if c.values else x for c, x in new})
 
     @route("GET", "/v2")
     @route("GET", "/v2/", include_in_schema=False)

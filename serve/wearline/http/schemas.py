@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from wearline import errors, limits, window
 from wearline.files.hints import HINTS, Hints, Usage
-from wearline.http import tensors
+from wearline.fleet import items, views
+from wearline.http import parameters, tensors
 from wearline.model.spec import Channel
 from wearline.scoring import prediction
 
@@ -77,14 +78,59 @@ BatchReply = create_model(
     items=list[Prediction | Failure],  # type: ignore[valid-type]
     columns=(model_of(Usage), Field(default_factory=lambda: None, description="For a file.")),
 )
+_hints: dict[str, Any] = {
+    name: (f.annotation, f) for name, f in model_of(Hints).model_fields.items() if name in HINTS
+}
 _shared: dict[str, Any] = {
     name: (f.annotation, f) for name, f in Options.model_fields.items() if name != "cycle"
-} | {name: (f.annotation, f) for name, f in model_of(Hints).model_fields.items() if name in HINTS}
+} | _hints
 
 
 class FileOptions(create_model("Shared", **_shared)):  # type: ignore[misc]
     record: bool = Field(False, description="True counts the file in alerts.")
     format: Literal["json", "csv"] = Field("json", description="Of the reply.")
+
+
+class ReadingsOptions(create_model("Readings", __base__=model_of(parameters.ReadingsOptions), **_hints)):  # type: ignore[misc]
+    pass
+
+
+class EventsOptions(create_model("Events", __base__=model_of(parameters.EventsOptions), **_hints)):  # type: ignore[misc]
+    pass
+
+
+LinesOptions, Event = model_of(parameters.LinesOptions), model_of(parameters.SentEvent)
+StoredEvent, Overview, Status = map(model_of, (items.EventItem, views.Overview, items.Status))
+Item: Any = create_model("ScoredAsset", __base__=(Status, Prediction)) | create_model(
+    "UnscoredAsset", __base__=(Status, model_of(items.Unscored))
+)
+Ranking = create_model("Ranking", total=int, items=list[Item])
+EventsReply = create_model("EventsReply", items=list[StoredEvent | Failure])  # type: ignore[valid-type]
+Receipt = create_model(
+    "Receipt",
+    stored=(int, Field(description="Rows that were new, or changed one.")),
+    items=list[Item | Failure],  # type: ignore[valid-type]
+    refused=int,
+    errors=(list[Failure], Field(description="Of the first rows that were refused.")),  # type: ignore[valid-type]
+    columns=(model_of(Usage), Field(default_factory=lambda: None)),
+)
+
+
+class Row(BaseModel, extra="allow"):
+    """Any other name is a channel's. The model's own names for the asset and the cycle or time do too."""
+
+    asset_id: str | int
+    cycle: float | None = None
+    time: str | float | None = None
+
+
+class Removal(BaseModel):
+    removed: int
+
+
+class InfluxFailure(BaseModel):
+    code: str
+    message: str
 
 
 class Thresholds(BaseModel):
@@ -162,4 +208,7 @@ class InferenceReply(BaseModel):
     model_name: str
     model_version: str
     id: str
+    parameters: dict[str, bool] = Field(
+        {}, description="`recorded` is there, and false, if the store is down."
+    )
     outputs: list[model_of(tensors.Output)]  # type: ignore[valid-type]

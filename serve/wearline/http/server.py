@@ -2,31 +2,22 @@
 
 import asyncio
 import gc
-import json
-import logging
 import socket
 import sys
-from datetime import UTC, datetime
-from time import monotonic
 
 import uvicorn
 
-from wearline.errors import BadInput
+from wearline.errors import BadInput, StoreDown
+from wearline.fleet.ledger import Ledger
+from wearline.http.access import Access
 from wearline.http.app import create_app
 from wearline.http.connections import Connection
+from wearline.http.logs import log, start_logging
 from wearline.http.memory import return_freed_memory
 from wearline.http.service import Service
 from wearline.http.settings import Settings
 from wearline.scoring.predictor import Predictor
-
-log = logging.getLogger("wearline")
-
-
-class JsonLines(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        entry = {"time": time, "level": record.levelname.lower(), "message": record.getMessage()}
-        return json.dumps(entry | getattr(record, "fields", {}))
+from wearline.store.database import Database
 
 
 class Server(uvicorn.Server):
@@ -46,31 +37,22 @@ class Server(uvicorn.Server):
         self.service = service
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Fail readiness, let Prometheus see what was recorded last if so set, then drain."""
-        service = self.service
-        service.stopping = True
+        """Drain, and write what was recorded last."""
+        self.service.stopping = True
         log.info("stopping")
-        if service.settings.final_scrape_wait:
-            # A caller on a kept-alive connection gets one more answer, and then reconnects elsewhere.
-            self.server_state.default_headers.append((b"connection", b"close"))
-            deadline = monotonic() + service.settings.final_scrape_wait
-            while (
-                (service.scoring or service.watchlist.unscraped)
-                and monotonic() < deadline
-                and not self.force_exit
-            ):
-                await asyncio.sleep(0.1)
-            service.closed = True
-            if service.watchlist.unscraped:
-                log.warning("stopping with predictions that were never scraped")
         await super().shutdown(sockets)
+        await self.service.recorder.catch_up()
+        if lost := len(self.service.recorder.unwritten()):
+            log.error(
+                "stopping with critical assets that the store lacks", extra={"fields": {"assets": lost}}
+            )
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
-        watchdog = asyncio.create_task(self._expire_connections())
+        chores = asyncio.gather(self._expire_connections(), self.service.recorder.keep_up())
         try:
             await super().serve(sockets)
         finally:
-            watchdog.cancel()
+            chores.cancel()
 
     async def _expire_connections(self) -> None:
         timeout = self.service.settings.client_timeout
@@ -82,7 +64,7 @@ class Server(uvicorn.Server):
 
 
 def serve(predictor: Predictor, settings: Settings) -> None:
-    server = Server(Service(predictor, settings))
+    access = Access(settings)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         both = settings.host == "::" and socket.has_dualstack_ipv6()
@@ -92,15 +74,17 @@ def serve(predictor: Predictor, settings: Settings) -> None:
         message = f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}."
         raise BadInput("invalid_setting", message) from None
 
-    handler = logging.StreamHandler()
-    handler.setFormatter(JsonLines())
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    log.setLevel(logging.INFO)
+    database = Database(settings.store.get_secret_value() if settings.store else None)
+    ledger = Ledger(database, predictor, settings.fleet, settings.least_silence)
+    stored = _attach(ledger)
+    server = Server(Service(ledger, access, settings))
+    start_logging()
     host = f"[{settings.host}]" if family == socket.AF_INET6 else settings.host
     fields = {
         "url": f"http://{host}:{listener.getsockname()[1]}",
         "model": predictor.id.name,
         "version": predictor.id.version,
+        **stored,
     }
     log.info("listening", extra={"fields": fields})
 
@@ -109,3 +93,15 @@ def serve(predictor: Predictor, settings: Settings) -> None:
     return_freed_memory()
     gc.freeze()  # what start-up made is never garbage, so collections need not walk it
     server.run([listener])
+
+
+def _attach(ledger: Ledger) -> dict[str, object]:
+    """A database server may come back, and predictions need none. A file that cannot be used is a mistake."""
+    try:
+        return ledger.attach()
+    except StoreDown as error:
+        if not ledger.database.shared:
+            raise BadInput(
+                "invalid_setting", f"Cannot use the store {error.cause}. Give --store another."
+            ) from None
+        return {"store": ledger.database.name, "store_error": error.cause}

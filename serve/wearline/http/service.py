@@ -1,22 +1,26 @@
 """The state of the service, and what every protocol does with windows: score them, and record them."""
 
+import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from urllib.parse import parse_qsl
 
 from msgspec import Struct
 
-from wearline.errors import Forbidden, Overloaded, TooLarge, WearlineError
+from wearline.errors import BadInput, Forbidden, TooLarge, WearlineError
+from wearline.fleet.ledger import Ledger
+from wearline.fleet.verdict import Verdict
 from wearline.http.access import Access, Headers
 from wearline.http.decode import too_many_items
 from wearline.http.metrics import Metrics
+from wearline.http.recorder import Recorder
 from wearline.http.scheduler import Scheduler
 from wearline.http.settings import Settings
-from wearline.http.watchlist import Watchlist
 from wearline.limits import MAX_ITEMS, MAX_TRENDS
 from wearline.scoring.prediction import Outcome
-from wearline.scoring.predictor import Predictor
 from wearline.window import Window
 
 JSON = ((b"content-type", b"application/json"),)
+_JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*([{\[]|\]\s*$))")  # and not a title in brackets
 
 
 class Call(Struct):
@@ -27,6 +31,18 @@ class Call(Struct):
     headers: Headers
     body: bytes | bytearray
 
+    def parameters(self) -> dict[str, str]:
+        return dict(parse_qsl(self.query.decode("latin-1"), keep_blank_values=True))
+
+    def is_json(self) -> bool:
+        """curl labels JSON and files alike as a form, so without a telling type the first byte decides."""
+        kind = self.headers.get(b"content-type", b"").lower()
+        if kind.startswith(b"multipart/"):
+            raise BadInput(
+                "unreadable_file", "Send the file itself as the body, as `curl --data-binary @FILE` does."
+            )
+        return b"json" in kind or bool(_JSON_START.match(self.body))
+
 
 class Reply(Struct):
     body: bytes
@@ -35,16 +51,19 @@ class Reply(Struct):
 
 
 class Service:
-    """`stopping` fails readiness. `closed`, after the last scrape, turns away what no alert would see."""
+    """`stopping` fails readiness."""
 
-    def __init__(self, predictor: Predictor, settings: Settings) -> None:
-        self.predictor, self.spec, self.settings = predictor, predictor.spec, settings
-        self.access = Access(settings)
-        self.scheduler = Scheduler(predictor, settings.max_waiting)
-        self.watchlist = Watchlist(settings.max_assets)
-        self.metrics = Metrics(predictor, self.watchlist)
-        self.stopping = self.closed = False
-        self.scoring = 0  # calls that have been let in and not yet answered
+    def __init__(self, ledger: Ledger, access: Access, settings: Settings) -> None:
+        self.predictor, self.spec, self.access, self.settings = (
+            ledger.predictor,
+            ledger.spec,
+            access,
+            settings,
+        )
+        self.scheduler = Scheduler(self.predictor, settings.max_waiting)
+        self.recorder = Recorder(ledger, settings.max_assets)
+        self.metrics = Metrics(self.predictor)
+        self.stopping = False
 
     def require_may_record(self, headers: Headers) -> None:
         if not self.access.may_record(headers):
@@ -53,45 +72,61 @@ class Service:
             )
             raise Forbidden("cross_origin", message, field="record")
 
-    def require_open(self) -> None:
-        if self.closed:
-            raise Overloaded("stopping", "This replica is stopping. Retry, and another will answer.")
-
     async def score_one(self, window: Window, headers: Headers) -> Outcome:
         if window.options.record:
             self.require_may_record(headers)
         outcome = await self.scheduler.score(window)
-        if window.options.record:
-            self.metrics.outcome(outcome, len(window.readings))
+        if window.options.record and (verdict := self._note(outcome, self.recorder.judge(window, outcome))):
+            await self.recorder.settle([verdict])
         return outcome
+
+    def note_unreadable(self, error: WearlineError, headers: Headers) -> None:
+        """An asset whose request cannot be read is not being watched either."""
+        if error.asset_id and error.recorded and self.access.may_record(headers):
+            self._note(error, self.recorder.judge(None, error))
 
     async def score_many(
         self, items: Callable[[], Iterable[Window | WearlineError]], headers: Headers
     ) -> list[Outcome]:
         """Parse and score on the worker. Nothing is recorded unless the whole call is answered."""
-        recorded: dict[int, int] = {}
 
         def admitted() -> Iterator[Window | WearlineError]:
             trends = 0
             for index, item in enumerate(items()):
                 if index >= MAX_ITEMS:
                     raise too_many_items()
-                if isinstance(item, Window):
-                    trends += item.options.trend
-                    if trends > MAX_TRENDS:
-                        message = (
-                            f"At most {MAX_TRENDS} items of a batch may ask for a trend. Send it in parts."
-                        )
-                        raise TooLarge("batch_too_large", message, field="trend")
-                    if item.options.record:
-                        self.require_may_record(headers)
-                        recorded[index] = len(item.readings)
+                trends += isinstance(item, Window) and item.options.trend
+                if trends > MAX_TRENDS:
+                    message = f"At most {MAX_TRENDS} items of a batch may ask for a trend. Send it in parts."
+                    raise TooLarge("batch_too_large", message, field="trend")
+                if _is_recorded(item):
+                    self.require_may_record(headers)
                 yield item
 
-        outcomes = await self.scheduler.run(lambda: list(self.predictor.stream(admitted())))
-        for index, rows in recorded.items():
-            self.metrics.outcome(outcomes[index], rows)
-        return outcomes
+        def score() -> list[tuple[Outcome, Verdict | None]]:
+            return [
+                (
+                    outcome,
+                    self.recorder.judge(item if isinstance(item, Window) else None, outcome)
+                    if _is_recorded(item)
+                    else None,
+                )
+                for item, outcome in self.predictor.pairs(admitted())
+            ]
+
+        scored = await self.scheduler.run(score)
+        if urgent := [verdict for outcome, verdict in scored if verdict and self._note(outcome, verdict)]:
+            await self.recorder.settle(urgent)
+        return [outcome for outcome, _ in scored]
+
+    def _note(self, outcome: Outcome, verdict: Verdict) -> Verdict | None:
+        """The verdict, if its reply has to wait for the store."""
+        self.metrics.outcome(outcome.problem if isinstance(outcome, WearlineError) else outcome)
+        return verdict if self.recorder.note(outcome.asset_id, verdict) else None
+
+
+def _is_recorded(item: Window | WearlineError) -> bool:
+    return item.options.record if isinstance(item, Window) else item.recorded and bool(item.asset_id)
 
 
 Scorer = Callable[[Service, Call], Awaitable[Reply]]

@@ -25,10 +25,12 @@ class Settings(BaseSettings):
     metrics_key_file: Path | None = None
     allow_anonymous: bool = False
     max_waiting: int = Field(512, ge=1)
-    max_assets: int = Field(10_000, ge=1)
+    store: SecretStr | None = None
+    fleet: str | None = Field(None, pattern=r"^[A-Za-z0-9_.-]{1,63}$")
+    max_assets: int = Field(50_000, ge=1, le=10**9)
+    least_silence: Seconds = 900
     client_timeout: Seconds = Field(10, gt=0)
     keep_alive: int = Field(75, ge=1)
-    final_scrape_wait: Seconds = 0
 
     @field_validator("port", mode="before")
     @classmethod

@@ -152,7 +152,7 @@ def _binary_strings(data: memoryview) -> list[str]:
     return strings
 
 
-def write_inference(request: Inference, model: dict[str, str], outputs: dict[str, Output]) -> Reply:
+def write_inference(request: Inference, model: dict[str, object], outputs: dict[str, Output]) -> Reply:
     """The outputs that were asked for, or all, each as JSON or binary as asked."""
     default = bool(request.parameters and request.parameters.binary_data_output)
     tensors: list[object] = []

@@ -85,6 +85,12 @@ class Layout(Struct, frozen=True, dict=True):
         """`fold_name`, but quick for the names that most requests have."""
         return self._folded.get(name) or fold_name(name)
 
+    def place_of(self, name: str) -> int | None:
+        """A channel's, by its name or by one such as `Ps30 (psia)`."""
+        if (place := self.positions.get(self.fold(name))) is None:
+            return self.positions.get(fold_name(re.sub(r"[(\[][^()\[\]]*[)\]]$", "", name)))
+        return place
+
     @property
     def has_age(self) -> bool:
         """Whether a file says how old an asset is. Timestamps do not, and nor does the order of rows."""

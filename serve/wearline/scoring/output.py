@@ -24,6 +24,11 @@ def escape_controls(text: str) -> str:
     return CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
 
 
+def inert(text: str) -> str:
+    """As a cell that stays text."""
+    return FORMULA.sub(r"\1'", escape_controls(text))
+
+
 def as_json(outcomes: Sequence[Outcome]) -> bytes:
     return msgspec.json.encode([o.failure() if isinstance(o, WearlineError) else o for o in outcomes])
 
@@ -41,9 +46,8 @@ def as_csv(outcomes: Sequence[Outcome], options: Options, **constants: object) -
     writer = csv.DictWriter(text, names, lineterminator="\n")
     writer.writeheader()
     for fields in map(_fields, outcomes):
-        texts = {name: value for name, value in fields.items() if isinstance(value, str)}
-        inert = {name: FORMULA.sub(r"\1'", escape_controls(value)) for name, value in texts.items()}
-        writer.writerow(fields | inert | constants)
+        texts = {name: inert(value) for name, value in fields.items() if isinstance(value, str)}
+        writer.writerow(fields | texts | constants)
     return text.getvalue()
 
 

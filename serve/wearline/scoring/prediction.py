@@ -1,9 +1,11 @@
 """What a prediction holds. These types are also the JSON replies and their schemas."""
 
 import re
+from typing import TYPE_CHECKING, Annotated
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
+from wearline.arrays import Floats
 from wearline.checks.faults import Notice
 from wearline.errors import WearlineError
 from wearline.model.spec import State
@@ -61,7 +63,7 @@ class TrendPoint(Struct):
     rul_band: Band
 
 
-class Prediction(Struct):
+class Prediction(Struct, dict=True):
     """`rul` is the expected number of cycles left, capped at the model's healthy threshold."""
 
     asset_id: str | None
@@ -75,6 +77,9 @@ class Prediction(Struct):
     failure_probability: float | UnsetType = UNSET
     drivers: list[Driver] | UnsetType = UNSET
     trend: list[TrendPoint] | UnsetType = UNSET
+    recorded: Annotated[bool, Meta(description="There, and false, if the store is down.")] | UnsetType = UNSET
+    if TYPE_CHECKING:
+        distribution: Floats = field(default_factory=lambda: Floats(0))  # over the RUL bins; in no reply
 
 
 Outcome = Prediction | WearlineError

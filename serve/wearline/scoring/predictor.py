@@ -80,8 +80,14 @@ class Predictor:
 
     def stream(self, items: Iterable[Window | WearlineError]) -> Iterator[Outcome]:
         """Score any number of windows, in order, a chunk at a time. Errors pass through."""
+        return (outcome for _, outcome in self.pairs(items))
+
+    def pairs(
+        self, items: Iterable[Window | WearlineError]
+    ) -> Iterator[tuple[Window | WearlineError, Outcome]]:
+        """As `stream`, with each outcome beside its window."""
         for chunk in chunks(items, lambda i: i.readings.size if isinstance(i, Window) else 0, AT_ONCE):
-            yield from self.score(chunk)
+            yield from zip(chunk, self.score(chunk), strict=True)
 
     def score(self, items: Sequence[Window | WearlineError]) -> list[Outcome]:
         """Score windows in one pass. No answer depends on the other windows."""
@@ -154,6 +160,7 @@ class Predictor:
                 item.notices,
                 self.id,
             )
+            prediction.distribution = distribution[i]
             if options.horizon is not None:
                 chance = self.estimator.failure_probability(distribution[i], options.horizon)
                 prediction.failure_probability = round(float(chance), 4)

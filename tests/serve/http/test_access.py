@@ -29,13 +29,15 @@ def test_keys_guard_all_but_the_probes_and_static_pages(tmp_path, life):
         ):
             assert status("GET", path) == 200
         guarded = [
-            ("GET", path) for path in ("/model", "/metrics", "/sample.csv", "/v2", "/v2/models/cmapss")
+            ("GET", path)
+            for path in ("/model", "/metrics", "/sample.csv", "/assets", "/fleet", "/v2", "/v2/models/cmapss")
         ]
         for method, path in [*guarded, ("POST", "/predict"), ("DELETE", "/assets/a")]:
             assert [status(method, path, key) for key in (None, "old", "clé", "old-key,new-key")] == [401] * 4
             assert [status(method, path, key) for key in ("old-key", "new-key", "from-file")] == [200] * 3
             assert status(method, path, "reader") == (200 if path == "/metrics" else 401)
         assert status("POST", "/predict/batch") == status("POST", "/v2/models/cmapss/infer") == 401
+        assert {status("POST", path) for path in ("/readings", "/events", "/api/v2/write")} == {401}
         assert status("GET", "/console/%2e%2e/model") == 404
 
         log = server.log.read_text()

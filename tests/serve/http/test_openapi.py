@@ -14,7 +14,7 @@ def test_every_example_works_and_matches_its_schemas(request, own_model):
         document = server.client.get("/openapi.json").json()
         name = server.client.get("/model").json()["name"]
         posts = {path: item["post"] for path, item in document["paths"].items() if "post" in item}
-        assert len(posts) == 3
+        assert len(posts) == 6
 
         def validate(instance, media):
             jsonschema_rs.validate(media["schema"] | {"components": document["components"]}, instance)
@@ -25,9 +25,9 @@ def test_every_example_works_and_matches_its_schemas(request, own_model):
                 validate(example, media)
                 sent = {"json" if kind.endswith("json") else "content": example}
                 response = server.client.post(path.format(name=name), **sent, headers={"content-type": kind})
-                assert response.status_code == 200
-                assert '"error"' not in response.text
-                validate(response.json(), operation["responses"]["200"]["content"]["application/json"])
+                assert (response.is_success, '"error"' in response.text) == (True, False), response.text
+                if content := operation["responses"][str(response.status_code)].get("content"):
+                    validate(response.json(), content["application/json"])
 
 
 def test_schemathesis_finds_nothing(tmp_path):

@@ -139,19 +139,6 @@ def test_a_request_that_had_only_begun_at_sigterm_is_answered():
         assert server.process.wait(60) == -signal.SIGTERM
 
 
-def test_while_waiting_for_a_last_scrape_callers_are_answered_and_sent_elsewhere(life):
-    request = {"asset_id": "a", "window": life[:-10].tolist()}
-    with running(final_scrape_wait=60) as server:
-        server.client.post("/predict", json=request)
-        server.process.terminate()
-        while server.client.get("/readyz").status_code == 200:
-            time.sleep(0.02)
-        response = server.client.post("/predict", json=request | {"asset_id": "b"})
-        assert (response.status_code, response.headers["connection"]) == (200, "close")
-        assert server.metric("wearline_asset_critical_rul", asset_id="b") is not None
-        assert server.process.wait(50) == -signal.SIGTERM
-
-
 def test_pipelined_requests_and_expect_continue(server):
     with send(server, head(2).replace(b"\r\n\r\n", b"\r\nexpect: 100-continue\r\n\r\n")) as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 100")

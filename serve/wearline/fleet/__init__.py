@@ -1,0 +1,1 @@
+"""What is remembered of a fleet: from readings, events and predictions to alerts and forecasts."""

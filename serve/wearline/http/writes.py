@@ -1,0 +1,157 @@
+"""`POST /readings`, `POST /api/v2/write` and `POST /events`."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from wearline.chunks import chunks
+from wearline.errors import BadInput, TooLarge, WearlineError
+from wearline.files import load_polars
+from wearline.files.hints import Hints, take_hints
+from wearline.fleet.intake import Receipt, parts
+from wearline.fleet.items import EventItem
+from wearline.fleet.ledger import AT_ONCE
+from wearline.fleet.logbook import Entry
+from wearline.http.decode import decode
+from wearline.http.parameters import EventsOptions, LinesOptions, ReadingsOptions
+from wearline.http.service import Call, Reply, Service
+from wearline.limits import MAX_BODY, MAX_ERRORS, MAX_VALUES
+from wearline.window import convert
+
+if TYPE_CHECKING:
+    from wearline.files.sent import Sent
+
+T = TypeVar("T")
+_rows = msgspec.json.Decoder(list[Raw])
+_encode = msgspec.json.Encoder().encode
+
+
+async def readings(service: Service, call: Call) -> Reply:
+    query = call.parameters()
+    hints, options = take_hints(query, "query"), convert(query, ReadingsOptions, strict=False)
+    layout, errors = service.spec.layout, list[WearlineError]()
+
+    def read() -> "Sent | None":
+        from wearline.files.records import json_records, records_table
+        from wearline.files.sent import read_sent
+        from wearline.files.text import parse_text
+
+        if call.is_json():
+            table = records_table(json_records(_json_rows(call), errors), hints, "row")
+        else:
+            table = parse_text(call.body, "upload", hints, limited=True)
+        return read_sent(table, layout, options.asset_id) if table else None
+
+    sent = await _parse(service, call, read)
+    receipt = await _store(service, sent, errors, options.replace)
+    rest = {"refused": receipt.refused, "errors": [error.failure() for error in receipt.errors]}
+    rest |= {"columns": sent.usage} if sent else {}
+    return Reply(
+        b'{"stored":%d,"items":[%b],%b' % (receipt.stored, b",".join(receipt.items), _encode(rest)[1:])
+    )
+
+
+async def lines(service: Service, call: Call) -> Reply:
+    """The lines that can be read are stored, whatever the others are."""
+    options = convert(call.parameters(), LinesOptions)
+    layout, errors = service.spec.layout, list[WearlineError]()
+
+    def read() -> "Sent | None":
+        from wearline.files.records import line_records, records_table
+        from wearline.files.sent import read_sent
+
+        hints = Hints("asset_id", "time" if layout.period_seconds else None, caller="query")
+        table = records_table(line_records(_text(call), layout, options.precision, errors), hints, "line")
+        return read_sent(table, layout) if table else None
+
+    receipt = await _store(service, await _parse(service, call, read), errors, replace=True)
+    if not receipt.refused:
+        return Reply(b"", (), 204)
+    first = receipt.errors[0].problem
+    message = f"Partial write: {receipt.refused:,} lines were refused, and any others stored. {first.message}"
+    raise (WearlineError if errors else BadInput)(first.code, message, row=first.row)
+
+
+async def events(service: Service, call: Call) -> Reply:
+    query = call.parameters()
+    hints, options = take_hints(query, "query"), convert(query, EventsOptions)
+
+    def read() -> list[Entry | WearlineError]:
+        from wearline.http.entries import from_json, from_log
+
+        layout = service.spec.layout
+        return (
+            from_json(_json_rows(call), layout, hints)
+            if call.is_json()
+            else from_log(call.body, layout, hints, options.kind)
+        )
+
+    entries = await _parse(service, call, read)
+    answers: list[EventItem | WearlineError] = []
+    for part in chunks((entry for entry in entries if isinstance(entry, Entry)), lambda _: 5, AT_ONCE):
+        answers += await service.recorder.write(partial(service.recorder.logbook.add, part))
+    stored = iter(answers)
+    items = (next(stored) if isinstance(entry, Entry) else entry for entry in entries)
+    return Reply(_encode({"items": [i.failure() if isinstance(i, WearlineError) else i for i in items]}))
+
+
+async def _parse(service: Service, call: Call, read: Callable[[], T]) -> T:
+    service.require_may_record(call.headers)
+
+    def job() -> T:
+        load_polars()
+        return read()
+
+    return await service.scheduler.run(job)
+
+
+async def _store(
+    service: Service, sent: "Sent | None", errors: list[WearlineError], replace: bool
+) -> Receipt:
+    """If the store fails part-way, sending it all again completes it."""
+    receipt, recorder = Receipt(), service.recorder
+    for error in errors:
+        receipt.refuse(error)
+    if sent:
+        for row in sent.nameless[:MAX_ERRORS].tolist():
+            receipt.refuse(sent.error(row, None))
+        receipt.refused += len(sent.nameless[MAX_ERRORS:])
+        for part in parts(sent):
+            for outcome in await recorder.write(partial(recorder.intake.write, sent, part, replace, receipt)):
+                service.metrics.outcome(outcome)
+    return receipt
+
+
+def _json_rows(call: Call) -> list[Raw]:
+    _require_few(call.body.count(b","))
+    try:
+        return decode(_rows, call.body)
+    except BadInput:
+        raise BadInput("invalid_field", "Send an array of objects, even for one: [{...}].") from None
+
+
+def _text(call: Call) -> str:
+    body = call.body
+    try:
+        if call.headers.get(b"content-encoding") == b"gzip":
+            with gzip.open(io.BytesIO(body)) as file:
+                body = file.read(MAX_BODY + 1)
+        if len(body) > MAX_BODY:
+            raise TooLarge(
+                "body_too_large", f"A body unpacks to at most {MAX_BODY >> 20} MiB. Send it in parts."
+            )
+        _require_few(body.count(b",") + body.count(b"\n"))
+        return body.decode("utf-8-sig")
+    except (OSError, EOFError, zlib.error, UnicodeDecodeError):
+        raise WearlineError("unreadable_file", "The body must be UTF-8, and gzip if it says so.") from None
+
+
+def _require_few(values: int) -> None:
+    if values > MAX_VALUES:
+        raise TooLarge("batch_too_large", f"One call has at most {MAX_VALUES:,} values. Send it in parts.")
