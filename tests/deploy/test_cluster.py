@@ -51,7 +51,7 @@ def test_install_upgrade_and_roll_back_keep_the_keys_and_an_uninstall_keeps_the_
     assert len(cluster.get("life", "ingresses")["items"]) == 1
     pods(cluster, "life", 3)  # the new pod comes before an old one goes
 
-    cluster.helm("rollback", "wearline", "-n", "life", "--force-conflicts")  # over the autoscaler's count
+    cluster.helm("rollback", "wearline", "-n", "life")
     assert state() == (image, keys)
     assert cluster.get("life", "ingresses")["items"] == []
 

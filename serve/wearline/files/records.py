@@ -1,7 +1,8 @@
 """From rows that name their own cells, in JSON or in InfluxDB's line protocol, to a table."""
 
+import io
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -23,21 +24,22 @@ PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 LAST_SECOND = 2**37  # in the year 6325
 
 Record = tuple[int, dict[str, Any]]  # a row's number, and its cells
+Refuse = Callable[[WearlineError], None]
 _object = msgspec.json.Decoder(dict[str, Any])
 
 
-def json_records(rows: Iterable[msgspec.Raw], errors: list[WearlineError]) -> Iterator[Record]:
-    """Adds to `errors` those that are no rows."""
+def json_records(rows: Iterable[msgspec.Raw], refuse: Refuse) -> Iterator[Record]:
+    """`refuse` is told of each that is no row."""
     for number, row in enumerate(rows, 1):
         try:
             yield number, _object.decode(row)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             message = f"Row {number} must be an object of names and finite numbers or text."
-            errors.append(BadInput("malformed_row", message, row=number))
+            refuse(BadInput("malformed_row", message, row=number))
 
 
-def line_records(text: str, layout: Layout, precision: str, errors: list[WearlineError]) -> Iterator[Record]:
-    """Tags and fields are cells alike. Adds to `errors` the lines that cannot be read."""
+def line_records(text: str, layout: Layout, precision: str, refuse: Refuse) -> Iterator[Record]:
+    """Tags and fields are cells alike. `refuse` is told of each line that cannot be read."""
     known = [*filter(None, [fold_name(layout.asset_column or "")]), *ASSET_NAMES]
 
     @lru_cache(64)
@@ -49,7 +51,7 @@ def line_records(text: str, layout: Layout, precision: str, errors: list[Wearlin
         )
 
     now = time.time_ns() // 10**6
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(io.StringIO(text, "\n"), 1):
         try:
             if not (line := line.strip()) or (point := parse_line(line)) is None:
                 continue
@@ -64,7 +66,7 @@ def line_records(text: str, layout: Layout, precision: str, errors: list[Wearlin
                 point["tags"] | point["fields"] | cells | ({"time": stamp} if layout.period_seconds else {}),
             )
         except (LineFormatError, ValueError) as error:
-            errors.append(BadInput("malformed_row", f"Line {number}: {str(error).rstrip('.')}.", row=number))
+            refuse(BadInput("malformed_row", f"Line {number}: {str(error).rstrip('.')}.", row=number))
 
 
 def records_table(records: Iterable[Record], hints: Hints, line_word: str) -> Table | None:

@@ -3,9 +3,10 @@
 import math
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 Group = tuple[str, Ints]  # an asset, and its rows in what was sent
 ROWS_AT_ONCE = 25_000
+MOST_AT_ONCE = 100_000  # rows of one asset
+UNJUDGED = "none"  # in the place of the model that scored an asset, which has it scored again after a crash
 
 
 @dataclass
@@ -41,13 +44,25 @@ class Receipt:
     errors: list[WearlineError] = field(default_factory=list)
 
     def refuse(self, error: WearlineError) -> None:
-        self.refused += 1
-        self.errors += [error] * (len(self.errors) < MAX_ERRORS)
+        self.refuse_many([error], 1)
+
+    def refuse_many(self, errors: Iterable[WearlineError], count: int) -> None:
+        """Only as many `errors` are taken as are kept."""
+        self.refused += count
+        self.errors += islice(errors, MAX_ERRORS - len(self.errors))
 
 
-def parts(sent: "Sent") -> Iterator[list[Group]]:
-    """A transaction's worth each. An asset's rows stay together, so that it is judged on them all."""
-    return chunks(sent.assets, lambda group: max(len(group[1]), ROWS_AT_ONCE // AT_ONCE), ROWS_AT_ONCE)
+def parts(sent: "Sent") -> Iterator[tuple[list[Group], bool]]:
+    """A transaction's worth each, and whether it completes its assets, which are judged only then."""
+    last = []
+    for name, own in sent.assets:
+        *earlier, rest = (
+            np.array_split(own, -(-len(own) // MOST_AT_ONCE)) if len(own) > MOST_AT_ONCE else [own]
+        )
+        yield from (([(name, rows)], False) for rows in earlier)
+        last.append((name, rest))
+    for groups in chunks(last, lambda group: max(len(group[1]), ROWS_AT_ONCE // AT_ONCE), ROWS_AT_ONCE):
+        yield groups, True
 
 
 class Intake:
@@ -56,40 +71,43 @@ class Intake:
         self._channels: list[str] = []
 
     def write(
-        self, sent: "Sent", groups: Sequence[Group], replace: bool, receipt: Receipt
+        self, sent: "Sent", groups: Sequence[Group], complete: bool, replace: bool, receipt: Receipt
     ) -> list[Prediction | Problem]:
         """Returns what was said of each asset whose readings changed."""
-        ledger, rows, changes, stored = self.ledger, self._readings(sent, groups), [], 0
-        errors: dict[str, list[WearlineError]] = {}
+        ledger, rows, changes, conflicts = self.ledger, self._readings(sent, groups), [], {}
         with ledger.editing([name for name, _ in groups]) as (connection, held):
             for name, own in groups:
                 sound = [(index, rows[index]) for index in own.tolist() if index in rows]
-                change, conflicts = self._merge(connection, held[name], sound, replace)
-                changes += [change] * bool(change.rows)
-                stored += len(change.rows)
-                if len(sound) - len(conflicts) < len(own):
-                    errors[name] = [sent.error(index, name) for index in own[sent.faults[own] > 0].tolist()]
-                    errors[name] += [self._conflict(sent, held[name], *conflict) for conflict in conflicts]
+                change, conflicts[name] = self._merge(connection, held[name], sound, replace)
+                changes += [change] * bool(change.rows or held[name].standing.scored_by == UNJUDGED)
             new = ((change.asset.id, row) for change in changes for row in change.rows)
             readings.put_readings(ledger.database, connection, new)
-            self.judge.rescore(connection, changes)
+            if complete:
+                self.judge.rescore(connection, changes)
+            for change in () if complete else changes:
+                change.asset.standing.scored_by, change.asset.standing.combined_for = UNJUDGED, None
+            unread = {name: bad for name, own in groups if len(bad := own[sent.faults[own] > 0])}
             for name, own in groups:
-                if name in errors:
-                    _note_unread(held[name], sent, own, errors[name])
+                if name in unread:
+                    _note_unread(held[name], sent, unread[name], len(own))
+
         items = Items(ledger, 0)
-        receipt.stored += stored
+        receipt.stored += sum(len(change.rows) for change in changes)
         for name, own in groups:
-            item: dict[str, Any] = items.of(held[name])
-            standing = held[name].standing
-            if len(errors.get(name, ())) == len(own):
-                item = msgspec.to_builtins(errors[name][0].failure())
-            elif standing.alert and standing.clear and standing.position.since(standing.alert.position) <= 0:
-                item["warnings"] = [*item.get("warnings", ()), OLDER_DATA]
-            receipt.items.append(msgspec.json.encode(item))
-            for error in errors.get(name, ()):
-                receipt.refuse(error)
+            item, standing, bad = items.of(held[name]), held[name].standing, unread.get(name, own[:0])
+            if count := len(bad) + len(conflicts[name]):
+                errors = chain(
+                    (sent.error(int(index), name) for index in bad),
+                    (self._conflict(sent, name, *conflict) for conflict in conflicts[name]),
+                )
+                first = next(errors)
+                receipt.refuse_many(chain([first], errors), count)
+                item = msgspec.to_builtins(first.failure()) if count == len(own) else item
+            if "warnings" in item and standing.alert and standing.clear:
+                item["warnings"] += [OLDER_DATA] * (standing.position.since(standing.alert.position) <= 0)
+            receipt.items += [msgspec.json.encode(item)] * complete
         said = (change.asset.standing.prediction or change.asset.standing.problem for change in changes)
-        return [outcome for outcome in said if outcome]
+        return [outcome for outcome in said if outcome and complete]
 
     def remove(self, name: str, low: float, high: float) -> int:
         with self.ledger.editing([name], create=False) as (connection, held):
@@ -188,7 +206,7 @@ class Intake:
         return kept
 
     def _conflict(
-        self, sent: "Sent", asset: Asset, index: int, place: int, stored: float | str
+        self, sent: "Sent", name: str, index: int, place: int, stored: float | str
     ) -> WearlineError:
         channel, said = (
             self._channels[place][:40],
@@ -198,17 +216,14 @@ class Intake:
         advice = (
             "" if self.layout.period_seconds else ". If the cycles began again, post an event with restart"
         )
-        return sent.table.error(index, "reading_conflict", cause + advice, channel).about(asset.name)
+        return sent.table.error(index, "reading_conflict", cause + advice, channel).about(name)
 
 
-def _note_unread(asset: Asset, sent: "Sent", own: Ints, errors: list[WearlineError]) -> None:
-    """An asset is not being watched if its newest row could not be read."""
-    standing, bad = asset.standing, own[sent.faults[own] > 0]
-    at, newest = sent.at[bad] + standing.lives.offset, standing.position.at
-    placed = at[[error.problem.code == "invalid_number" for error in errors[: len(bad)]]]
-    unplaced = len(placed) < len(bad) == len(own)
-    if unplaced or (len(placed) and (newest is None or placed.max() > newest)):
-        standing.problem, standing.refused_at = (
-            errors[len(bad) - 1].problem,
-            standing.refused_at or time.time(),
-        )
+def _note_unread(asset: Asset, sent: "Sent", bad: Ints, rows: int) -> None:
+    """An asset is not being watched if its newest row could not be read. `bad` are among so many `rows`."""
+    standing = asset.standing
+    placed = np.array([code == "invalid_number" for code, *_ in sent.causes])[sent.faults[bad] - 1]
+    at, newest = sent.at[bad[placed]] + standing.lives.offset, standing.position.at
+    if len(at) < len(bad) == rows or (len(at) and (newest is None or at.max() > newest)):
+        standing.problem = sent.error(int(bad[-1]), asset.name).problem
+        standing.refused_at = standing.refused_at or time.time()

@@ -21,7 +21,7 @@ from wearline.fleet.logbook import Entry
 from wearline.http.decode import decode
 from wearline.http.parameters import EventsOptions, LinesOptions, ReadingsOptions
 from wearline.http.service import Call, Reply, Service
-from wearline.limits import MAX_BODY, MAX_ERRORS, MAX_VALUES
+from wearline.limits import MAX_BODY, MAX_VALUES
 from wearline.window import convert
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ _encode = msgspec.json.Encoder().encode
 async def readings(service: Service, call: Call) -> Reply:
     query = call.parameters()
     hints, options = take_hints(query, "query"), convert(query, ReadingsOptions, strict=False)
-    layout, errors = service.spec.layout, list[WearlineError]()
+    layout, receipt = service.spec.layout, Receipt()
 
     def read() -> "Sent | None":
         from wearline.files.records import json_records, records_table
@@ -43,13 +43,13 @@ async def readings(service: Service, call: Call) -> Reply:
         from wearline.files.text import parse_text
 
         if call.is_json():
-            table = records_table(json_records(_json_rows(call), errors), hints, "row")
+            table = records_table(json_records(_json_rows(call), receipt.refuse), hints, "row")
         else:
             table = parse_text(call.body, "upload", hints, limited=True)
         return read_sent(table, layout, options.asset_id) if table else None
 
     sent = await _parse(service, call, read)
-    receipt = await _store(service, sent, errors, options.replace)
+    await _store(service, sent, receipt, options.replace)
     rest = {"refused": receipt.refused, "errors": [error.failure() for error in receipt.errors]}
     rest |= {"columns": sent.usage} if sent else {}
     return Reply(
@@ -60,22 +60,24 @@ async def readings(service: Service, call: Call) -> Reply:
 async def lines(service: Service, call: Call) -> Reply:
     """The lines that can be read are stored, whatever the others are."""
     options = convert(call.parameters(), LinesOptions)
-    layout, errors = service.spec.layout, list[WearlineError]()
+    layout, receipt = service.spec.layout, Receipt()
 
     def read() -> "Sent | None":
         from wearline.files.records import line_records, records_table
         from wearline.files.sent import read_sent
 
         hints = Hints("asset_id", "time" if layout.period_seconds else None, caller="query")
-        table = records_table(line_records(_text(call), layout, options.precision, errors), hints, "line")
+        table = records_table(
+            line_records(_text(call), layout, options.precision, receipt.refuse), hints, "line"
+        )
         return read_sent(table, layout) if table else None
 
-    receipt = await _store(service, await _parse(service, call, read), errors, replace=True)
+    await _store(service, await _parse(service, call, read), receipt, replace=True)
     if not receipt.refused:
         return Reply(b"", (), 204)
     first = receipt.errors[0].problem
     message = f"Partial write: {receipt.refused:,} lines were refused, and any others stored. {first.message}"
-    raise (WearlineError if errors else BadInput)(first.code, message, row=first.row)
+    raise (WearlineError if first.code == "malformed_row" else BadInput)(first.code, message, row=first.row)
 
 
 async def events(service: Service, call: Call) -> Reply:
@@ -111,21 +113,15 @@ async def _parse(service: Service, call: Call, read: Callable[[], T]) -> T:
     return await service.scheduler.run(job)
 
 
-async def _store(
-    service: Service, sent: "Sent | None", errors: list[WearlineError], replace: bool
-) -> Receipt:
+async def _store(service: Service, sent: "Sent | None", receipt: Receipt, replace: bool) -> None:
     """If the store fails part-way, sending it all again completes it."""
-    receipt, recorder = Receipt(), service.recorder
-    for error in errors:
-        receipt.refuse(error)
-    if sent:
-        for row in sent.nameless[:MAX_ERRORS].tolist():
-            receipt.refuse(sent.error(row, None))
-        receipt.refused += len(sent.nameless[MAX_ERRORS:])
-        for part in parts(sent):
-            for outcome in await recorder.write(partial(recorder.intake.write, sent, part, replace, receipt)):
-                service.metrics.outcome(outcome)
-    return receipt
+    if sent is None:
+        return
+    receipt.refuse_many((sent.error(int(row), None) for row in sent.nameless), len(sent.nameless))
+    for part in parts(sent):
+        write = partial(service.recorder.intake.write, sent, *part, replace, receipt)
+        for outcome in await service.recorder.write(write):
+            service.metrics.outcome(outcome)
 
 
 def _json_rows(call: Call) -> list[Raw]:
@@ -146,7 +142,7 @@ def _text(call: Call) -> str:
             raise TooLarge(
                 "body_too_large", f"A body unpacks to at most {MAX_BODY >> 20} MiB. Send it in parts."
             )
-        _require_few(body.count(b",") + body.count(b"\n"))
+        _require_few(body.count(b",") + 3 * body.count(b"\n"))  # a line has a name, a value and a time
         return body.decode("utf-8-sig")
     except (OSError, EOFError, zlib.error, UnicodeDecodeError):
         raise WearlineError("unreadable_file", "The body must be UTF-8, and gzip if it says so.") from None

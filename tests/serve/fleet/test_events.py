@@ -51,11 +51,12 @@ def test_after_a_restart_cycles_count_from_one_and_old_rows_are_still_copies(eng
 
 def test_importing_an_old_log_clears_nothing(pumps, pump, name):
     rows = pump_rows(name, pump, 100)
-    since = pumps.item(rows)["alert_since"]
+    since, record = pumps.item(rows)["alert_since"], pumps.call("GET", "/fleet")["track_record"]
     log = f"Pump;Date;Remark\n{name};{day(99)};seal\n"
     assert pumps.client.post("/events", content=log).json()["error"]["field"] == "kind"
     first, again = (pumps.call("POST", "/events", content=log, kind="failure") for _ in range(2))
     assert (first, first["items"][0]["time"]) == (again, day(99))
+    assert pumps.call("GET", "/fleet")["track_record"] == record
     item = pumps.get(name)
     assert (item["alert_since"], said(item)) == (since, answer(pumps.predict(rows, cycle=len(rows))))
 

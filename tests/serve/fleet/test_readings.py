@@ -61,7 +61,11 @@ def test_a_row_at_a_time_gives_the_answer_of_the_whole_each_time(engines, life, 
 def test_a_life_of_more_readings_than_a_page_is_combined_whole(pumps, pump, name):
     start = datetime.fromisoformat(day(0))
     rows = [
-        row | {"time": str(start + timedelta(days, minutes=minutes))}
+        row
+        | {
+            "time": str(start + timedelta(days, minutes=minutes)),
+            VIBRATION: row[VIBRATION] + minutes / 240 - 3,
+        }
         for days, row in enumerate(pump_rows(name, pump[:150]))
         for minutes in range(0, 1440, 10)
     ]
@@ -71,6 +75,15 @@ def test_a_life_of_more_readings_than_a_page_is_combined_whole(pumps, pump, name
         "removed": 7200
     }
     assert said(pumps.get(name)) == answer(pumps.predict(rows[:-7200]))
+
+
+def test_an_asset_of_more_rows_than_one_transaction_takes_is_judged_once_on_them_all(pumps, pump, name):
+    days = pl.DataFrame(pump_rows(name, pump[:-10])).with_columns(pl.col("time").str.to_datetime())
+    minutes = pl.DataFrame({"minute": range(0, 1440, 1440 * len(days) // 110_000)})
+    rows = days.join(minutes, how="cross").with_columns(pl.col("time") + pl.duration(minutes="minute"))
+    reply = pumps.post(None, content=rows.drop("minute").write_csv())
+    assert reply["stored"] == len(rows) > 100_000
+    assert list(map(said, reply["items"])) == [answer(pumps.predict(pump_rows(name, pump[:-10])))]
 
 
 def test_a_copy_changes_nothing_in_any_spelling(pumps, pump, name):
@@ -143,9 +156,9 @@ def test_an_asset_whose_newest_row_cannot_be_read_is_in_alert_until_one_can(engi
     assert ("unread" in engines.item(rows[59:]), engines.alerts(name)) == (False, set())
 
 
-@pytest.mark.parametrize("odd", ["a/readings", "涡轮\x00'; --", "two\nlines", "100%_"])
+@pytest.mark.parametrize("odd", ["a/readings", "涡轮é\x00'; --", "two\nlines", "100%_"])
 def test_any_id_is_stored_found_and_retired(engines, life, odd):
-    engines.post(engine_rows(odd, life[:50]))
+    engines.post(engine_rows(odd, life[:50]) + engine_rows("100 others", life[:1]))
     assert [item["asset_id"] for item in engines.call("GET", "/assets", q=odd[1:].upper())["items"]] == [odd]
     assert engines.client.delete(f"/assets/{odd.encode().hex('%').join(['%', ''])}").json() == {
         "retired": odd
@@ -218,3 +231,8 @@ def test_a_page_of_another_origin_stores_nothing(engines, life, name):
             engines.client.request(method, path, json=engine_rows(name, life[:1]), headers=origin).status_code
             == 403
         )
+
+
+def test_only_the_first_errors_are_named_and_all_are_counted(engines, name):
+    reply = engines.post(None, content="unit,cycle,sensor_4\n" + f"{name},1,high\n" * 1500)
+    assert (reply["refused"], len(reply["errors"]), reply["items"]) == (1500, 1000, reply["errors"][:1])
