@@ -8,7 +8,7 @@ serve: .venv-serve/installed
 	.venv-serve/bin/wearline serve
 
 test: lint .venv-clients/installed
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	.venv/bin/ruff check .

@@ -1,6 +1,7 @@
 """The service with 100,000 synthetic engines and 10 million rows, all sent through `/readings`."""
 
 import argparse
+import shutil
 import statistics
 import tempfile
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from playwright.sync_api import sync_playwright
 
 from benchmarks import report
 from tests.serving import Running, running
@@ -46,7 +48,26 @@ def milliseconds(call: Callable[[int], object], times: int = 7) -> str:
         started = time.perf_counter()
         call(number).raise_for_status()
         taken.append(1000 * (time.perf_counter() - started))
+    return spread(taken)
+
+
+def spread(taken: list[float]) -> str:
     return f"{statistics.median(taken):.0f} ms, and at most {max(taken):.0f}"
+
+
+def first_page(url: str, times: int = 5) -> str:
+    """From the start of navigation until the table has rows, with nothing cached."""
+    taken = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for _ in range(times):
+            with browser.new_page() as page:
+                page.goto(url)
+                shown = page.wait_for_function(
+                    "() => document.querySelector('#rows tr') && performance.now()"
+                )
+                taken.append(shown.json_value())
+    return spread(taken)
 
 
 def peak(server: Running) -> str:
@@ -72,6 +93,7 @@ def measure(store: str, assets: int) -> list[tuple[str, str]]:
             "/metrics",
         ]
         rows += [(f"`GET {path}`", milliseconds(lambda _, path=path: client.get(path))) for path in paths]
+        rows.append(("The console's first page, in Chromium", first_page(server.url)))
         for first, count in ((0, 1), (1000, 2000)):
             bodies = [file(first, slice(ROWS + n, ROWS + n + 1), count) for n in range(7)]
             taken = milliseconds(lambda n, bodies=bodies: client.post("/readings", content=bodies[n]))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from msgspec.structs import replace
 
@@ -92,10 +93,12 @@ def pump_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def pump_model(pump_file):
-    """A model of synthetic pumps, with its own channels and thresholds, and RUL in days."""
-    path = pump_file.with_name("pumps.onnx")
-    assert train(["fit", str(pump_file), "--out", str(path), *PUMP_OPTIONS]) == 0
+def pump_model(pump_file, tmp_path_factory, worker_id):
+    """A model of synthetic pumps, with its own channels and thresholds, and RUL in days. Workers share it."""
+    own = tmp_path_factory.getbasetemp()
+    path = (own if worker_id == "master" else own.parent) / "pumps.onnx"
+    with FileLock(path.with_suffix(".lock")):
+        assert path.exists() or train(["fit", str(pump_file), "--out", str(path), *PUMP_OPTIONS]) == 0
     return path
 
 

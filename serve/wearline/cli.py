@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     score.add_argument("--horizon", type=int, metavar="N", help="add the chance of failing within N cycles")
     score.add_argument("--explain", action="store_true", help="add the channels that drive each prediction")
     score.add_argument("--trend", action="store_true", help="add the prediction at earlier cycles")
-    score.add_argument("--failed-column", metavar="NAME", help="default: the one used in training")
+    score.add_argument("--failed-column", metavar="NAME", help="default: the one used in training; or none")
     add_file_options(score)
 
     export = commands.add_parser("export", help="write a stored fleet as files for wearline-train fit")
@@ -137,6 +137,7 @@ def _export(args: argparse.Namespace) -> int:
 
 def _score(args: argparse.Namespace) -> int:
     load_polars()
+    from wearline.fleet.forecast import expected_among
     from wearline.scoring import output, ranking
 
     predictor = Predictor(args.model, critical_threshold=args.critical_threshold)
@@ -159,9 +160,15 @@ def _score(args: argparse.Namespace) -> int:
     if args.format == "json":
         print(output.escape_controls(output.as_json(outcomes).decode()))
     elif args.format == "csv":
-        print(output.as_csv(outcomes, options), end="")
+        print(output.as_csv(output.as_items(outcomes), options, output.date_columns(outcomes)), end="")
     else:
         print(output.as_table(outcomes, options, predictor.spec.bins.healthy))
+        horizon = predictor.spec.bins.critical if options.horizon is None else options.horizon
+        expected = expected_among(outcomes, predictor.estimator, horizon)
+        print(
+            f"\nExpected failures within {horizon} {predictor.spec.rul_unit}s of each asset's last reading: "
+            f"{expected.mean:.1f} (5th to 95th percentile: {expected.low} to {expected.high})."
+        )
     if failed := sum(isinstance(outcome, WearlineError) for outcome in outcomes):
         print(f"wearline: {failed} of {len(outcomes)} assets could not be scored.", file=sys.stderr)
     return 1 if failed else 0

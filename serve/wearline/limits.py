@@ -7,6 +7,7 @@ MAX_NUMBERS = 500_000  # in a window
 MAX_ITEMS = 5_000  # in a batch
 MAX_TRENDS = 500  # items of a batch that ask for a trend, which is up to 200 predictions each
 MAX_BODY = 32 * 2**20  # bytes
+MAX_WORKBOOK = 32 * 2**20  # bytes that a posted workbook unpacks to: about 800,000 cells
 MAX_CELLS = 6_000_000  # in a posted file or tensor: 32 MiB of NASA's text has 5.5 million
 MAX_ASSETS = 100_000  # that one call sends readings of
 MAX_VALUES = 3_000_000  # in posted rows of JSON or lines

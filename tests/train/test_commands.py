@@ -66,8 +66,8 @@ def test_evaluate_never_shows_training_assets_as_held_out(pump_model, pump_file,
     page = report.read_text()
     assert "Held out: 6 assets" in page
     assert "60 assets given were trained on" in page
-    assert "comes 7 cycles after its order" in page
-    assert page.count("<svg") == 7
+    assert "a replacement takes 7 days to come" in page
+    assert page.count("<svg") == 12
     assert not re.findall(r'(?:src|href)="[^#]', page)
 
 

@@ -22,6 +22,7 @@ from wearline_train.learn.ensemble import Recipe
 from wearline_train.learn.export import write_atomically
 from wearline_train.prepare.lives import Prepared, prepare
 from wearline_train.report import sections
+from wearline_train.report.gains import gains
 
 
 def download(args: Namespace) -> Sequence[WearlineError]:
@@ -53,18 +54,18 @@ def evaluate(args: Namespace) -> Sequence[WearlineError]:
     fleet = sources.evaluation_fleet(spec, args.data, _reading(args))
     _list_unread(fleet)
     evaluation = judge(predictor, fleet, lead)
-    maintenance = sections.maintenance(evaluation, spec.bins, args.cost_ratio, lead)
+    gained = gains(evaluation, spec, args.cost_ratio, lead)
     print(f"Model {spec.name}, version {predictor.id.version}. Unit of RUL: {spec.rul_unit}.")
     tested, validated = (
         sections.tested(spec, evaluation),
         sections.cross_validated(spec, evaluation.out_of_fold),
     )
-    faults = sections.fault_section(evaluation.faults, evaluation.faults_held_out)
-    print("", *tested, validated, faults, *maintenance, sep="\n")
+    faults = sections.fault_section(evaluation.faults, evaluation.faults_held_out, spec.rul_unit)
+    print("", *tested, validated, faults, gained.notice, gained.costs, gained.summary, sep="\n")
     if args.report:
         from wearline_train.report.page import render  # loads matplotlib
 
-        page = render(predictor, evaluation, maintenance, tested, validated, faults)
+        page = render(predictor, evaluation, gained, tested, validated, faults)
         write_atomically(args.report, page.encode())
         print(f"Wrote {args.report}")
     return fleet.unread

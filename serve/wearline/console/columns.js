@@ -2,40 +2,50 @@
 
 import { html, svg } from "./dom.js";
 import { badge, PREDICTED, STATES } from "./states.js";
-import { bandEnds, integer, percent, remaining, units, warningName } from "./words.js";
+import { bandEnds, integer, percent, remaining, units, warningName, when } from "./words.js";
 
 /** `descending` is the direction of the first click, which puts the most urgent on top. */
-export function columnsFor({ model, horizon, assets }) {
-  const confidence = assets.find((asset) => !asset.error)?.rul_band.confidence;
+export function columnsFor({ model, horizon, assets, live }) {
+  const confidence = assets.find((asset) => asset.rul_band)?.rul_band.confidence;
+  const dated = live ? Boolean(model.period_seconds) : assets.some((asset) => asset.time);
+  const date = (id, title, value) => ({
+    id,
+    title,
+    value,
+    cell: (asset) => value(asset) && when(value(asset), model),
+  });
   return [
     {
       id: "asset",
       title: "Asset",
       ofEveryAsset: true,
       value: (asset) => asset.name,
-      cell: (asset) => html("button", { "aria-haspopup": "dialog" }, html("bdi", {}, asset.name)),
+      cell: ({ name }) =>
+        html("button", { "aria-haspopup": "dialog", "data-key": `asset ${name}` }, html("bdi", {}, name)),
     },
     {
       id: "state",
       title: "State",
       ofEveryAsset: true,
       value: (asset) => STATES[asset.state].rank,
-      cell: (asset) => badge(asset.state),
+      cell: (asset) => [badge(asset.state), asset.silent && badge("silent")],
     },
-    assets.some((asset) => Number.isInteger(asset.cycle)) && {
-      id: "age",
-      title: "Age",
-      note: units(model),
-      descending: true,
-      value: (asset) => asset.cycle,
-      cell: (asset) => integer(asset.cycle),
-    },
+    dated && date("due", "Due by", (asset) => asset.due?.expected),
+    !dated &&
+      assets.some((asset) => Number.isInteger(asset.cycle)) && {
+        id: "age",
+        title: "Age",
+        note: units(model),
+        descending: true,
+        value: (asset) => asset.cycle,
+        cell: (asset) => asset.cycle !== null && integer(asset.cycle),
+      },
     {
       id: "rul",
       note: units(model),
       title: "RUL",
       value: (asset) => asset.rul,
-      cell: (asset) => remaining(asset.rul, model),
+      cell: (asset) => remaining(asset, model),
     },
     {
       id: "band",
@@ -45,43 +55,58 @@ export function columnsFor({ model, horizon, assets }) {
       cell: (asset) =>
         html("div", {}, bandBar(asset, model.thresholds), html("span", {}, bandEnds(asset.rul_band))),
     },
-    chance("failure", "Fails", `within ${integer(horizon)}`, (asset) => asset.failure_probability),
-    ...PREDICTED.map((state) =>
-      chance(state, STATES[state].name, "chance", (asset) => asset.probabilities[state]),
-    ),
+    { ...chance("failure", "Fails", `within ${integer(horizon)}`, (asset) => asset.chance), cell: failing },
+    ...(live || dated
+      ? [date("since", "Critical since", (asset) => asset.since), date("seen", "Last seen", (asset) => asset.seen)]
+      : PREDICTED.map((state) => chance(state, STATES[state].name, "chance", (asset) => asset.probabilities[state]))),
     {
       id: "warnings",
       title: "Warnings",
       descending: true,
       value: (asset) => asset.warnings.length,
-      cell: ({ warnings: [first, ...more] }) =>
-        first &&
-        html("span", { class: "tag" }, warningName(first), more.length > 0 && ` +${more.length} more`),
+      cell: (asset) => warningTag(asset, model),
     },
   ].filter(Boolean);
 }
 
+const share = (value) => html("span", { class: value < 0.01 ? "quiet" : "" }, percent(value));
+
 function chance(id, title, note, value) {
-  const cell = (asset) => html("span", { class: value(asset) < 0.01 ? "quiet" : "" }, percent(value(asset)));
-  return { id, note, title, descending: true, value, cell };
+  const label = `${title} ${note}`;
+  return { id, note, title, label, descending: true, value, cell: (asset) => share(value(asset)) };
 }
 
-export function assetRow(asset, columns) {
-  const filled = columns.filter((column) => column.ofEveryAsset || !asset.error);
-  const cells = filled.map(({ id, note, title, cell }) => {
+function failing({ overdue, chance }) {
+  if (overdue) return html("span", { class: "overdue" }, "Overdue");
+  return chance === undefined ? html("span", { class: "quiet" }, "Unknown") : share(chance);
+}
+
+function warningTag({ silent, seen, unread, alert, state, warnings }, model) {
+  const [first, ...more] = [
+    silent && `no readings since ${when(seen, model)}`,
+    unread && "newest row not stored",
+    alert && state !== "critical" && "alert still open",
+    ...warnings.map(warningName),
+  ].filter(Boolean);
+  return first && html("span", { class: "tag" }, first, more.length > 0 && ` +${more.length} more`);
+}
+
+export function assetRow(asset, columns, sort) {
+  const filled = columns.filter((column) => column.ofEveryAsset || asset.rul_band);
+  const cells = filled.map(({ id, label, title, cell }) => {
     // A phone has no heading above a cell, so the cell carries its own label.
-    const attributes = { "data-column": id, "data-label": id === "failure" ? `${title} ${note}` : title };
+    const attributes = { "data-column": id, "data-label": label ?? title, class: id === sort ? "sorted" : "" };
     return id === "asset"
       ? html("th", { scope: "row", ...attributes }, cell(asset))
       : html("td", attributes, cell(asset));
   });
-  const reason =
-    asset.error && html("td", { class: "reason", colspan: columns.length - filled.length }, asset.reason);
-  return html("tr", { class: asset.state }, cells, reason);
+  const why = asset.reason ?? "It is ranked again when newer readings come.";
+  const reason = !asset.rul_band && html("td", { class: "reason", colspan: columns.length - filled.length }, why);
+  return html("tr", { class: `${asset.state} ${asset.silent ? "stopped" : ""}` }, cells, reason);
 }
 
 /** The band on a scale from failure to the healthy threshold. One that is open runs on into an arrow. */
-function bandBar({ rul, rul_band: { low, high } }, { critical, healthy }) {
+function bandBar({ state, rul, rul_band: { low, high } }, { critical, healthy }) {
   const at = (cycles) => `${(100 * cycles) / healthy}%`;
   const line = (kind, from, to, reach = 0) =>
     svg("line", { class: kind, x1: at(from), x2: at(to), y1: 9 - reach, y2: 9 + reach });
@@ -92,6 +117,6 @@ function bandBar({ rul, rul_band: { low, high } }, { critical, healthy }) {
     line("threshold", critical, critical, 9),
     line("range", low, high ?? healthy),
     high === null && svg("svg", { x: "100%" }, svg("path", { class: "onward", d: "M0 3l9 6-9 6z" })),
-    line("estimate", rul, rul, 7),
+    state !== "healthy" && line("estimate", rul, rul, 7),
   );
 }

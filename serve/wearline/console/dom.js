@@ -13,3 +13,7 @@ function fill(element, attributes, children) {
   element.append(...children.flat(Infinity).filter(Boolean));
   return element;
 }
+
+/** An entry of a list of the class "figures". */
+export const figure = (label, value, unit) =>
+  html("div", {}, html("dt", {}, label), html("dd", {}, html("strong", {}, value), unit && ` ${unit}`));

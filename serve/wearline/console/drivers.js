@@ -7,21 +7,26 @@ import { counted, signed, units } from "./words.js";
 const [LEFT, RIGHT, TOP, BOTTOM] = [70, 14, 8, 124];
 
 export function driverCards(asset, model) {
-  const caption = `Each reading's drift from the asset's early ones, with the operating regime taken out. ${cycleAxisName(asset, model)}.`;
-  return html(
-    "section",
-    {},
-    html("h3", {}, "Sensors that move the prediction most"),
-    html("p", { class: "quiet" }, caption),
+  const drift = "Each reading's drift from the asset's early ones, with the operating regime taken out.";
+  const section = (title, caption, drivers) =>
     html(
-      "div",
-      { class: "drivers" },
-      asset.drivers.map((driver) => card(driver, model)),
-    ),
-  );
+      "section",
+      {},
+      html("h3", {}, title),
+      html("p", { class: "quiet" }, caption),
+      html(
+        "div",
+        { class: "drivers" },
+        drivers.map((driver) => card(driver, asset, model)),
+      ),
+    );
+  return [
+    section("Sensors that move the prediction most", `${drift} ${cycleAxisName(asset, model)}.`, asset.drivers),
+    asset.left_out ? section("Other sensors with readings left out", "Drawn likewise.", asset.left_out) : "",
+  ];
 }
 
-function card({ channel, description, unit, drift, rul_effect: effect, trace }, model) {
+function card({ channel, description, unit, drift, rul_effect: effect, trace }, asset, model) {
   const readings = trace.cycles.map((cycle, row) => ({
     cycle,
     drift: trace.drift[row],
@@ -30,7 +35,7 @@ function card({ channel, description, unit, drift, rul_effect: effect, trace }, 
   const kept = readings.filter((reading) => !reading.leftOut && reading.drift !== null);
   const leftOut = readings.filter((reading) => reading.leftOut);
   const span = [trace.cycles[0], trace.cycles.at(-1)];
-  const [low, high] = range(kept);
+  const [low, high] = range(kept.length ? kept : leftOut.filter(({ drift }) => drift !== null));
   const offScale = leftOut.some(
     (reading) => reading.drift === null || reading.drift < low || reading.drift > high,
   );
@@ -43,7 +48,7 @@ function card({ channel, description, unit, drift, rul_effect: effect, trace }, 
     const at = ({ cycle, drift }) => `M${x(cycle)} ${y(Math.min(Math.max(drift ?? high, low), high))}`;
     return [
       valueAxis(ticks([low, high], 7), y, across, signed),
-      cycleAxis(span, x, across, BOTTOM),
+      cycleAxis(asset, model, span, x, across, BOTTOM),
       svg("path", { class: "readings", d: kept.map((reading) => `${at(reading)}h0`).join("") }),
       leftOut.map((reading) => svg("path", { class: "left-out", d: `${at(reading)}m-4-4l8 8m0-8l-8 8` })),
     ];
@@ -79,7 +84,7 @@ function card({ channel, description, unit, drift, rul_effect: effect, trace }, 
   );
 }
 
-/** Only the readings that were used set the axis: one that was left out may be a sentinel such as 1e30. */
+/** The readings that were used set the axis, if any were: one that was left out may be a sentinel such as 1e30. */
 function range(kept) {
   const drifts = kept.map((reading) => reading.drift);
   const [low, high] = [Math.min(0, ...drifts), Math.max(0, ...drifts)];

@@ -11,6 +11,8 @@ byId("key-form").addEventListener("submit", (event) => {
   dialog.close("entered");
 });
 
+byId("key-cancel").addEventListener("click", () => dialog.close());
+
 /** The Authorization header, if there is a key. A header holds bytes, so the key goes as UTF-8. */
 export const authorization = () => key && `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`;
 

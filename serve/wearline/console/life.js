@@ -3,7 +3,7 @@
 import { html, svg } from "./dom.js";
 import { chart, cycleAxis, cycleAxisName, label, scale, ticks, valueAxis } from "./plot.js";
 import { badge, PREDICTED, STATES } from "./states.js";
-import { bandEnds, integer, percent, remaining, units } from "./words.js";
+import { bandEnds, integer, percent, place, remaining, units, when } from "./words.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [70, 14, 10, 220];
 const [LANES_TOP, LANE] = [240, 18];
@@ -30,8 +30,8 @@ export function lifeChart(asset, model) {
   slider.value = trend.length - 1;
 
   function point(index = slider.valueAsNumber) {
-    const { cycle, state, rul, rul_band: band } = trend[index];
-    const text = `At ${integer(cycle)}: RUL ${remaining(rul, model)}, band ${bandEnds(band)}`;
+    const { cycle, time, state, rul, rul_band: band } = trend[index];
+    const text = `${time ? when(time, model) : `At ${integer(cycle)}`}: RUL ${remaining(trend[index], model)}, band ${bandEnds(band)}`;
     slider.value = index;
     slider.setAttribute("aria-valuetext", `${text}, ${state}`);
     readout.replaceChildren(text, badge(state));
@@ -60,7 +60,7 @@ export function lifeChart(asset, model) {
         label(STATES[state].name, LEFT - 8, laneMiddle(state), "end"),
       ]),
       unbroken(trend).map((run) => [curve(run, x, y, healthy), stateBars(run, x)]),
-      cycleAxis(span, x, across, LANES_BOTTOM),
+      cycleAxis(asset, model, span, x, across, LANES_BOTTOM),
       rule,
       dot,
     ];
@@ -81,7 +81,7 @@ export function lifeChart(asset, model) {
     "section",
     { class: "life" },
     html("h3", {}, "Remaining life and state over time"),
-    html("p", { class: "quiet" }, caption),
+    html("p", {}, html("strong", {}, stateSince(trend, model)), " ", html("span", { class: "quiet" }, caption)),
     html(
       "div",
       { class: "panel" },
@@ -92,11 +92,16 @@ export function lifeChart(asset, model) {
   );
 }
 
-function describe(trend, model) {
-  const [first, last] = [trend[0], trend.at(-1)];
-  const since = trend[trend.findLastIndex(({ state }) => state !== last.state) + 1].cycle;
-  const course = `RUL went from ${remaining(first.rul, model)} to ${remaining(last.rul, model)} ${units(model)}.`;
-  return `${course} ${STATES[last.state].name} since ${integer(since)}.`;
+const describe = (trend, model) =>
+  `RUL went from ${remaining(trend[0], model)} to ${remaining(trend.at(-1), model)} ${units(model)}.`;
+
+/** The service gives the very row at which an asset turned critical. Other turns lie between points. */
+function stateSince(trend, model) {
+  const { state } = trend.at(-1);
+  const first = trend.findLastIndex((point) => point.state !== state) + 1;
+  const since = place(trend[first].time ?? trend[first].cycle, model);
+  if (!first) return `${STATES[state].name} since its first reading, ${since}.`;
+  return `${STATES[state].name} since ${state === "critical" ? "" : "about "}${since}.`;
 }
 
 /** Splits the trend where readings are missing or were refused, so that no line is drawn across. */

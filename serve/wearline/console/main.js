@@ -1,122 +1,167 @@
-// The page's entry: take a file, score it, and show the fleet.
+// The page's entry: show whatever the URL names, and keep the live fleet current.
 
 import { createActivity } from "./activity.js";
-import { getModel } from "./api.js";
-import { closeAsset } from "./asset.js";
+import { call } from "./api.js";
+import { showAsset } from "./asset.js";
 import { byId, html } from "./dom.js";
-import { showFleet, shownAssets, updateFleet } from "./fleet.js";
-import { fleetCsv, readFile, readSample, scoreFleet } from "./scoring.js";
-import { mebibytes, units } from "./words.js";
+import { fileFleet, readFile, SAMPLE, scoreFile, scoringOf, storeFile } from "./file.js";
+import { showFleet } from "./fleet.js";
+import { askAbout, hideHints, showUsage } from "./hints.js";
+import { keep } from "./kept.js";
+import { liveFleet } from "./live.js";
+import { describeModel, onFiles, showStart } from "./start.js";
+import { change, currentView, goTo } from "./view.js";
+import { clock, counted, plainly } from "./words.js";
 
+const CHOOSING = "choose"; // the view's file, before there is one
+const REFRESH = 5_000; // milliseconds
 const activity = createActivity(byId("activity"));
-const horizon = byId("horizon");
 let fleet = null;
+let listed = {}; // the view that `fleet` is of
+let updated = null;
 
-/** Asked for with every file, since the service may have been given another model. */
+const listOf = (view) => JSON.stringify({ ...view, asset: undefined });
+
 async function loadModel(task) {
-  const model = await getModel(task);
-  const columns = [
-    { name: model.asset_column ?? "asset", description: "The asset's id" },
-    {
-      name: model.cycle_column ?? "cycle",
-      description: model.period_seconds ? "Date and time" : "The asset's age",
-    },
-    ...model.channels,
-  ];
-  byId("model").textContent = `Model ${model.name} · ${model.version}`;
-  byId("size-limit").textContent = `, up to ${mebibytes(model.limits.body_bytes)}`;
-  byId("columns").replaceChildren(...columns.map(describeColumn));
-  byId("expected").hidden = false;
+  const model = await call("GET", "model", task);
+  describeModel(model);
   return model;
 }
 
-function describeColumn({ name, description, unit }) {
-  return html(
-    "div",
-    {},
-    html("dt", {}, name),
-    html("dd", {}, [description, unit].filter(Boolean).join(", ")),
-  );
+function navigate() {
+  const view = currentView();
+  activity.cancel();
+  byId("notice").hidden = true;
+  byId("to-live").ariaCurrent = view.file ? null : "page";
+  byId("to-file").ariaCurrent = view.file ? "page" : null;
+  // The last fleet goes at once, so that it is never mistaken for one that then fails to load.
+  if (view.file !== listed.file) leave();
+  if (fleet && listOf(view) === listOf(listed)) showAsset(view.asset, fleet, refresh);
+  else if (fleet?.file && fleet.file.scoring === scoringOf(view, fleet.model)) {
+    present(fileFleet(fleet.file, view), view);
+  } else activity.run(view.file && view.file !== CHOOSING ? "Scoring the file" : "Loading", load);
 }
 
-/** The last fleet goes at once, so that it is never mistaken for a file that then fails. */
-function open(name, read) {
-  closeAsset();
+function leave() {
+  [fleet, listed] = [null, {}];
+  showAsset();
+  hideHints();
   byId("fleet").hidden = true;
-  byId("start").hidden = false;
-  activity.run(`Scoring ${name}`, async (task) => {
-    const model = await loadModel(task);
-    // Until the user sets one, the horizon lies inside the critical state, where it tells those assets apart.
-    const within =
-      fleet?.model.version === model.version ? fleet.horizon : Math.ceil(0.6 * model.thresholds.critical);
-    fleet = await scoreFleet(await read(model, task), model, within, task);
-    horizon.value = within;
-    horizon.max = model.thresholds.healthy;
-    byId("horizon-unit").textContent = units(model);
-    showFleet(fleet);
-    byId("start").hidden = true;
-    byId("fleet").hidden = false;
-    byId("fleet-name").focus();
-  });
+  byId("stale").hidden = true;
+  if (currentView().file) showStart();
+}
+
+async function load(task) {
+  const view = currentView();
+  try {
+    if (view.file === CHOOSING) {
+      showStart();
+      await loadModel(task);
+    } else if (view.file) {
+      // Each step of the horizon's arrows is a change, and only the last is worth an upload.
+      if (fleet) await new Promise((resolve) => setTimeout(resolve, 250));
+      const file = await scoreFile(view, await loadModel(task), task);
+      present(fileFleet(file, view), view);
+      showUsage(view, file.columns);
+    } else present(await liveFleet(view, fleet?.model ?? (await loadModel(task)), task, fleet?.overview), view);
+  } catch (error) {
+    if (task.signal.aborted) throw error;
+    if (view.file && error.status === 422) {
+      leave();
+      askAbout(view, error.problem ?? {});
+    } else if (fleet) {
+      goTo(listed, { replace: true, quietly: true });
+      showFleet(fleet, listed);
+    } else showStart();
+    throw error;
+  }
+}
+
+function present(loaded, view) {
+  const [arriving, refreshing] = [byId("fleet").hidden, view === listed];
+  [fleet, listed, updated] = [loaded, view, new Date()];
+  byId("stale").hidden = true;
+  if (fleet.live && !Object.values(fleet.counts).some(Boolean)) return showStart({ empty: true });
+  byId("start").hidden = true;
+  byId("fleet").hidden = false;
+  showFleet(fleet, view, refreshing && !arriving);
+  if (arriving) byId("fleet-name").focus({ preventScroll: true });
+  showAsset(currentView().asset, fleet, refresh);
+}
+
+/** It shows no progress. A failure leaves the figures in place, and says how old they are. */
+async function refresh() {
+  const before = listed;
+  if (!fleet?.live || listOf(before) !== listOf(currentView())) return;
+  const task = { signal: AbortSignal.timeout(6 * REFRESH), unattended: true };
+  try {
+    const loaded = await liveFleet(before, await loadModel(task), task);
+    if (listed === before && listOf(before) === listOf(currentView())) present(loaded, before);
+  } catch (error) {
+    if (listed !== before) return;
+    byId("stale").textContent = `Not updated since ${clock(updated)}. ${error.message}`;
+    byId("stale").hidden = false;
+  }
+}
+
+async function keepCurrent() {
+  if (!document.hidden) await refresh();
+  setTimeout(keepCurrent, REFRESH);
 }
 
 function openFiles([file, ...others]) {
-  if (!file) return;
-  open(file.name, (model) => {
+  // A link to a file that this browser lacks keeps its filter and sort, once the file is chosen.
+  const wanted = !fleet && currentView().file ? currentView() : {};
+  goTo({ file: CHOOSING }, { quietly: true });
+  leave();
+  activity.run(`Reading ${file.name}`, async (task) => {
     if (others.length) throw new Error("Drop one file at a time. “wearline score” takes several.");
-    return readFile(file, model);
+    const source = await readFile(file, await loadModel(task));
+    await keep(source);
+    task.signal.throwIfAborted();
+    const { state, q, sort, descending, horizon } = wanted;
+    goTo({ file: source.key, state, q, sort, descending, horizon }, { replace: true });
   });
 }
 
-let asked = null; // the task that is scoring another horizon
-
-function changeHorizon(event) {
-  event.preventDefault();
-  const within = horizon.valueAsNumber;
-  if (!horizon.reportValidity() || (!asked && within === fleet.horizon)) return;
-  activity.run(`Scoring ${fleet.source.name}`, async (task) => {
-    asked = task;
-    try {
-      // Each step of the field's arrows is a change, and only the last is worth an upload.
-      await new Promise((resolve) => setTimeout(resolve, 250));
-      fleet = await scoreFleet(fleet.source, fleet.model, within, task);
-      updateFleet(fleet);
-    } finally {
-      if (asked === task) {
-        asked = null;
-        if (fleet.horizon !== within) horizon.value = fleet.horizon;
-      }
-    }
-  });
-}
-
+/** A change that is still on its way comes first, so the file has what the controls say. */
 async function download(task) {
-  const href = URL.createObjectURL(await fleetCsv(fleet, shownAssets(), task));
-  html("a", { href, download: `${fleet.source.name.replace(/\.\w+$/, "")} scores.csv` }).click();
+  if (listOf(currentView()) !== listOf(listed)) await load(task);
+  // Without a byte-order mark, Excel does not read the file as UTF-8.
+  const href = URL.createObjectURL(new Blob(["\ufeff", await fleet.csv(task)], { type: "text/csv" }));
+  html("a", { href, download: `${fleet.title.replace(/\.\w+$/, "")} scores.csv` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-byId("download").addEventListener("click", () => activity.run("Preparing the download", download));
-horizon.addEventListener("change", changeHorizon);
+function store() {
+  const { file, title, counts } = fleet;
+  const marks = counts.failed ? " The failures that it marks are not stored, so record those afterwards." : "";
+  if (!confirm(`Store the readings of ${title}? Its critical assets will raise alerts.${marks}`)) return;
+  activity.run(`Storing ${title}`, async (task) => {
+    const { stored, refused, errors } = await storeFile(file, task);
+    const bad = refused ? ` Refused ${counted(refused, "row")}. ${plainly(errors[0].error.message)}` : "";
+    goTo({});
+    byId("notice").textContent = `Stored ${counted(stored, "new row")} of ${title}.${bad}`;
+    byId("notice").hidden = false;
+  });
+}
+
+function changeHorizon(event) {
+  event.preventDefault();
+  const { value } = byId("horizon");
+  if (byId("horizon").reportValidity() && value !== currentView().horizon) change({ horizon: value });
+}
+
+byId("horizon").addEventListener("change", changeHorizon);
 byId("horizon-form").addEventListener("submit", changeHorizon);
-byId("sample").addEventListener("click", () => open("the sample fleet", (_, task) => readSample(task)));
-for (const id of ["choose", "choose-another"]) byId(id).addEventListener("click", () => byId("file").click());
-byId("file").addEventListener("change", ({ target }) => {
-  openFiles(target.files);
-  target.value = ""; // or choosing the same file again would fire nothing
+byId("download").addEventListener("click", () => {
+  if (byId("horizon").reportValidity()) activity.run("Preparing the download", download);
 });
-
-document.addEventListener("dragover", (event) => {
-  if (!event.dataTransfer.types.includes("Files")) return;
-  event.preventDefault();
-  document.body.classList.add("dropping");
-});
-document.addEventListener("dragleave", () => document.body.classList.remove("dropping"));
-document.addEventListener("drop", (event) => {
-  document.body.classList.remove("dropping");
-  if (!event.dataTransfer.files.length) return;
-  event.preventDefault();
-  openFiles(event.dataTransfer.files);
-});
-
-activity.run("Connecting", loadModel);
+byId("store").addEventListener("click", store);
+byId("sample").addEventListener("click", () => goTo({ file: SAMPLE }));
+byId("forget").addEventListener("click", () => keep(null).then(() => goTo({ file: CHOOSING })));
+onFiles(openFiles);
+addEventListener("popstate", navigate);
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+navigate();
+setTimeout(keepCurrent, REFRESH);

@@ -1,7 +1,7 @@
 // What the charts share: scales, axes, and drawing at the width that they are given.
 
 import { html, svg } from "./dom.js";
-import { integer, units } from "./words.js";
+import { byDays, instant, integer, units, when } from "./words.js";
 
 /** Maps [from, to] onto pixels [start, end]. A domain of one value maps to the middle. */
 export function scale([from, to], [start, end]) {
@@ -26,14 +26,34 @@ export function valueAxis(values, y, [left, right], format) {
   ]);
 }
 
-export function cycleAxis(span, x, [left, right], top) {
-  return ticks(span, Math.max(5, (right - left) / 70), 1).map((cycle) =>
-    label(integer(cycle), x(cycle), top + 14, "middle"),
-  );
+/** `span` is in cycles, or for a fleet with dates in milliseconds. */
+export function positionAxis(span, x, [left, right], top, model) {
+  if (!model.period_seconds) {
+    return ticks(span, Math.max(5, (right - left) / 70), 1).map((cycle) =>
+      label(integer(cycle), x(cycle), top + 14, "middle"),
+    );
+  }
+  const gaps = Math.floor((right - left) / (byDays(model) ? 140 : 220)) || 1;
+  const count = Math.min(gaps, Math.round((span[1] - span[0]) / (1000 * model.period_seconds)));
+  const anchors = { 0: "start", [count]: count ? "end" : "middle" };
+  return Array.from({ length: count + 1 }, (_, index) => {
+    const at = span[0] + ((span[1] - span[0]) * index) / (count || 1);
+    return label(when(at, model), x(at), top + 14, anchors[index] ?? "middle");
+  });
 }
 
-export const cycleAxisName = ({ cycle }, model) =>
-  cycle === null ? `Counted in ${units(model)}, from 1 at the first reading` : `Age in ${units(model)}`;
+/** The axis of an asset's cycles. With dates they are counted back from the newest point of its trend. */
+export function cycleAxis({ trend }, model, span, x, across, top) {
+  const { cycle, time } = trend.at(-1);
+  if (!time) return positionAxis(span, x, across, top, {});
+  const times = span.map((each) => instant(time) - 1000 * model.period_seconds * (cycle - each));
+  return positionAxis(times, scale(times, across), across, top, model);
+}
+
+export function cycleAxisName({ cycle, trend }, model) {
+  if (trend.at(-1).time) return "By date";
+  return cycle === null ? `Counted in ${units(model)}, from 1 at the first reading` : `Age in ${units(model)}`;
+}
 
 /** A chart that is drawn again when its width changes, so that its text keeps its size. */
 export function chart(description, height, draw) {

@@ -1,9 +1,12 @@
-// Numbers and units as a reader sees them.
+// Numbers, units and dates as a reader sees them.
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const tenths = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const plain = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 
 export const integer = (value) => whole.format(value);
+
+export const decimal = (value) => tenths.format(value);
 
 export const counted = (count, noun) => `${integer(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -22,9 +25,9 @@ export function signed(value) {
 /** The model names its unit in the singular: "cycle", "day" or "8-hour period". */
 export const units = (model) => `${model.rul_unit}s`;
 
-/** The estimate is capped at the healthy threshold, so there it means "at least". */
-export function remaining(rul, model) {
-  return integer(rul) + (Math.round(rul) >= model.thresholds.healthy ? "+" : "");
+/** The estimate is capped at the healthy threshold, so a healthy asset's falls short of what it most likely has. */
+export function remaining({ rul, state }, { thresholds: { healthy } }) {
+  return state === "healthy" || Math.round(rul) >= healthy ? `${integer(healthy)}+` : integer(rul);
 }
 
 export const bandEnds = ({ low, high }) =>
@@ -37,3 +40,36 @@ export function warningName({ code, channel }) {
   const cause = code.replace(/^sensor_/, "").replaceAll("_", " ");
   return channel === null ? cause : `${channel} ${cause}`;
 }
+
+const DATE = { day: "numeric", month: "short", year: "numeric" };
+const TIME = { hour: "2-digit", minute: "2-digit" };
+const [days, moments, times] = [{ ...DATE, timeZone: "UTC" }, { ...DATE, ...TIME }, TIME].map(
+  (parts) => new Intl.DateTimeFormat("en-GB", parts),
+);
+
+/** Such a fleet's dates are the plant's own, with no zone. Any other time is shown in the reader's. */
+export const byDays = (model) => model?.period_seconds >= 86_400;
+
+/** Milliseconds. The service's time with no zone is read as UTC, in which `when` then writes it. */
+export const instant = (text) => Date.parse(/T[\d:.]+$/.test(text) ? `${text}Z` : text);
+
+export const when = (time, model) =>
+  (byDays(model) ? days : moments).format(typeof time === "string" ? instant(time) : time);
+
+export const clock = (date) => times.format(date);
+
+/** A time or a cycle. */
+export const place = (at, model) => (typeof at === "string" ? when(at, model) : `cycle ${decimal(at)}`);
+
+export const HINTS = {
+  asset_column: "Asset column",
+  cycle_column: "Cycle or date column",
+  date_order: "Date order",
+  encoding: "Encoding",
+};
+
+/** The service names a parameter where this page has a field, and quotes as code. */
+export const plainly = (message) =>
+  message
+    .replace(/the parameter (\w+)=/g, (all, name) => (Object.hasOwn(HINTS, name) ? `“${HINTS[name]}” set to ` : all))
+    .replace(/`([^`]*)`/g, "“$1”");

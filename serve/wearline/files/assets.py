@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from wearline.errors import BadInput, LifeEnded, WearlineError, shorten
 from wearline.files.columns import Columns, Matched, match_table
-from wearline.files.events import Events
+from wearline.files.events import Events, Log, read_marks
+from wearline.files.hints import NO_COLUMN
 from wearline.files.histories import Apart, History, histories
 from wearline.files.shapes import reshape
 from wearline.files.table import Table
-from wearline.model.spec import Layout, Spec
+from wearline.model.spec import Layout, Spec, fold_name
 from wearline.model.validation import finish_window
 from wearline.window import Options, Window, check_size
 
@@ -37,7 +38,7 @@ def table_windows(
         try:
             yield _present_life(spec, table, history, asset, events)
         except (BadInput, LifeEnded) as error:
-            yield error.about(asset.asset_id, recorded=options.record)
+            yield error.about(asset.asset_id, recorded=options.record and isinstance(error, BadInput))
     if not found:
         message = f"{table.source} has no asset {shorten(options.asset_id or '')}."
         raise BadInput("unknown_asset", message, field="asset_id")
@@ -52,10 +53,7 @@ def _present_life(
     age = options.cycle if cycles is None or spec.layout.period_seconds else int(cycles[-1])
     if events is not None:
         *_, life = events.lives(history, spec.layout)
-        logged = (events.failures.keys() | events.overhauls.keys()) >= {history.asset_id}
-        marked = events.marked is not None and history.any_of(events.marked)[-1]
-        # A mark on the last row is how a file for training ends, and the life before it is what to score.
-        if life.end is not None and logged and not marked:
+        if life.end is not None:
             raise LifeEnded(
                 "life_ended", f"It {'failed' if life.failed else 'was overhauled'}, with no readings since."
             )
@@ -72,6 +70,22 @@ def _present_life(
         return table.line(rows[row]) + file, int(table.lines[rows[row]])
 
     return replace(window, origin=origin, times=times)
+
+
+def marks_column(spec: Spec, table: Table, named: str | None) -> str | None:
+    """Unless one is named, that which marked failures in training, if the table has it."""
+    trained: str | None = spec.provenance.get("failed_column")
+    if named:
+        return None if named == NO_COLUMN else named
+    return trained if trained and table.find([fold_name(trained)]) else None
+
+
+def events_in(
+    table: Table, marks: str | None, failures: Log | None = None, overhauls: Log | None = None
+) -> Events | None:
+    if not (marks or failures or overhauls):
+        return None
+    return Events(failures or {}, overhauls or {}, read_marks(table, marks) if marks else None)
 
 
 def matched(table: Table, layout: Layout) -> Matched:

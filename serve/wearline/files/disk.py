@@ -4,6 +4,8 @@ import gzip
 import io
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import fastexcel
@@ -27,20 +29,26 @@ UNREADABLE = (
 )
 
 
-def read_table(path: Path, hints: Hints | None = None) -> Table:
-    """Read text, which may be gzipped, Parquet or a workbook."""
-    hints, suffix = hints or Hints(), path.suffix.lower()
+@contextmanager
+def reading(source: str) -> Iterator[None]:
     try:
-        if suffix == ".parquet":
-            frame = pl.read_parquet(path, glob=False)
-            return Table(str(path), frame.columns, frame, np.arange(1, frame.height + 1), hints)
-        if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-            return read_workbook(path, hints)
-        content = path.read_bytes()
-        return parse_text(unpack(content, str(path)) if suffix == ".gz" else content, str(path), hints)
+        yield
     except UNREADABLE as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise BadInput("unreadable_file", f"Cannot read {path}: {cause}.") from None
+        raise BadInput("unreadable_file", f"Cannot read {source}: {cause}.") from None
+
+
+def read_table(path: Path, hints: Hints | None = None) -> Table:
+    """Read text, which may be gzipped, Parquet or a workbook."""
+    hints, suffix, source = hints or Hints(), path.suffix.lower(), str(path)
+    with reading(source):
+        if suffix == ".parquet":
+            frame = pl.read_parquet(path, glob=False)
+            return Table(source, frame.columns, frame, np.arange(1, frame.height + 1), hints)
+        content = path.read_bytes()
+        if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+            return read_workbook(content, source, hints, xlsx=suffix in (".xlsx", ".xlsm"))
+        return parse_text(unpack(content, source) if suffix == ".gz" else content, source, hints)
 
 
 def unpack(content: bytes, source: str) -> bytes:

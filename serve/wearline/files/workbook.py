@@ -6,7 +6,6 @@ import zipfile
 from collections import Counter
 from dataclasses import replace
 from functools import reduce
-from pathlib import Path
 
 import fastexcel
 import numpy as np
@@ -15,7 +14,7 @@ import polars as pl
 from wearline.errors import BadInput, TooLarge
 from wearline.files.hints import Hints
 from wearline.files.table import Table, under_header
-from wearline.limits import require_unpackable
+from wearline.limits import MAX_WORKBOOK, require_unpackable
 
 CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*?(?<!/)>.*?</(?:\w+:)?c>', re.DOTALL)
 EXTENT = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
@@ -23,10 +22,9 @@ MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 SPARE_CELLS = 500_000  # that a sheet may span, beyond one for each byte of it
 
 
-def read_workbook(path: Path, hints: Hints) -> Table:
-    content, merged = path.read_bytes(), list[tuple[bytes, bytes, bytes]]()
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        content, merged = _survey(content, str(path))
+def read_workbook(content: bytes, source: str, hints: Hints, *, xlsx: bool, limited: bool = False) -> Table:
+    """A `limited` one is xlsx that unpacks to at most MAX_WORKBOOK bytes."""
+    content, merged = _survey(content, source, limited) if xlsx else (content, [])
     book = fastexcel.read_excel(content)
     sheets = [
         book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
@@ -34,7 +32,7 @@ def read_workbook(path: Path, hints: Hints) -> Table:
     sheets = [sheet for sheet in sheets if sheet.height]
     tables = [sheet for sheet in sheets if sheet.width > 2 and sheet.height > 2] or sheets
     if len(tables) != 1:
-        message = f"{path} has {len(tables)} sheets with a table. Save the readings as a workbook of one."
+        message = f"{source} has {len(tables)} sheets with a table. Save the readings as a workbook of one."
         raise BadInput("ambiguous_file", message)
     # As text, a number has only 9 decimals.
     numbers = book.load_sheet(tables[0].name, header_row=None, skip_rows=0, dtypes="float").to_polars()
@@ -48,20 +46,27 @@ def read_workbook(path: Path, hints: Hints) -> Table:
         if (number := _number(letters)) in shown:
             shown[number][int(top) : int(bottom)] = int(top) - 1
     frame = pl.DataFrame([cells.gather(shown[number]) for number, cells in columns.items()])
-    table = under_header(Table(str(path), None, frame, np.arange(1, frame.height + 1), hints))
+    table = under_header(Table(source, None, frame, np.arange(1, frame.height + 1), hints))
     # No cell of a sheet moves along as one of a line does, so a stray one beside the table is only a note.
     names, height = table.header or [""] * frame.width, table.cells.height
     kept = [i for i, name in enumerate(names) if name or 2 * table.column(i).null_count() < height]
     return replace(table, header=table.header and [names[i] for i in kept], cells=table.cells[:, kept])
 
 
-def _survey(content: bytes, source: str) -> tuple[bytes, list[tuple[bytes, bytes, bytes]]]:
+def _survey(content: bytes, source: str, limited: bool) -> tuple[bytes, list[tuple[bytes, bytes, bytes]]]:
     """The workbook without far-off stray cells, and the merged cells of its largest sheet.
 
     The library reports no merges, and sets aside memory for every cell up to the furthest.
     """
     with zipfile.ZipFile(io.BytesIO(content)) as book:
-        require_unpackable(sum(entry.file_size for entry in book.infolist()), len(content), source)
+        require_unpackable(size := sum(entry.file_size for entry in book.infolist()), len(content), source)
+        if limited and "xl/workbook.xml" not in book.namelist():
+            raise BadInput("unreadable_file", f"{source} is not an xlsx workbook. Save it as one, or as CSV.")
+        if limited and size > MAX_WORKBOOK:
+            message = (
+                f"{source} unpacks to over {MAX_WORKBOOK >> 20} MiB. Save it as CSV, or send it in parts."
+            )
+            raise TooLarge("file_too_large", message)
         parts = {name: book.read(name) for name in book.namelist()}
     sheets = {name: xml for name, xml in parts.items() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)}
     tidied = {name: _without_strays(xml, source) for name, xml in sheets.items()}

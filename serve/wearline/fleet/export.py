@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import sqlalchemy as sa
 
 from wearline.errors import BadInput, listed
-from wearline.fleet.items import reading_time
 from wearline.model.spec import Layout, fold_name
+from wearline.scoring.dates import reading_time
 from wearline.scoring.output import inert
 from wearline.store import assets, events, fleets, readings
 from wearline.store.database import Database

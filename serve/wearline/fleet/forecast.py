@@ -8,6 +8,8 @@ import numpy as np
 from msgspec import Struct
 
 from wearline.arrays import Floats
+from wearline.scoring.distribution import Estimator
+from wearline.scoring.prediction import Outcome, Prediction
 
 
 class ExpectedFailures(Struct):
@@ -39,6 +41,12 @@ def expected_failures(chances: Floats) -> ExpectedFailures:
         terms = np.fft.irfft(spectra[::2] * spectra[1::2], size)
     low, high = terms[0].clip(0).cumsum().searchsorted([0.05, 0.95]).tolist()
     return ExpectedFailures(round(float(chances.sum()), 2), low, high)
+
+
+def expected_among(outcomes: Sequence[Outcome], estimator: Estimator, horizon: int) -> ExpectedFailures:
+    """Each asset's horizon runs from its own newest reading."""
+    known = np.array([outcome.distribution for outcome in outcomes if isinstance(outcome, Prediction)])
+    return expected_failures(estimator.failure_probability(known, horizon) if len(known) else known)
 
 
 def track_record(ended: Sequence[tuple[str, float | None]], missed: int) -> TrackRecord:

@@ -1,7 +1,8 @@
 """An asset and its events as replies show them."""
 
 import time
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any, Literal, cast
 
 import msgspec
@@ -12,20 +13,13 @@ from wearline.arrays import Floats
 from wearline.errors import Problem
 from wearline.fleet.ledger import UNWATCHED, Ledger
 from wearline.fleet.standing import Asset
-from wearline.scoring.prediction import Prediction
+from wearline.fleet.timeline import Timeline
+from wearline.scoring.dates import DAY, due, due_at, moment, reading_time
+from wearline.scoring.prediction import Due, Prediction
 from wearline.store.events import Event
 
-DAY = 86_400
 NO_READINGS = Problem("no_readings", "The asset has no readings.")
 AssetState = Literal["healthy", "degrading", "critical", "unscored", "failed", "overhauled", "retired"]
-
-
-class Due(Struct):
-    """When failure is expected, and the ends of its band. Each is null past the healthy threshold."""
-
-    expected: str | None
-    earliest: str | None
-    latest: str | None
 
 
 class EventItem(Struct, omit_defaults=True):
@@ -55,19 +49,14 @@ class Status(Struct):
     silent: bool
     time: Annotated[str, Meta(description="Of the newest reading.")] | UnsetType = UNSET
     due: Due | UnsetType = UNSET
+    critical_since: Annotated[str, Meta(description="Of the reading that raised the alert.")] | UnsetType = (
+        UNSET
+    )
+    overdue: Annotated[bool, Meta(description="Its due date is before today.")] | UnsetType = UNSET
+    failure_probability_from_today: float | UnsetType = UNSET
     unread: Annotated[Problem, Meta(description="Why a newer row was not stored.")] | UnsetType = UNSET
     events: list[EventItem] | UnsetType = UNSET
-
-
-def moment(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
-
-
-def reading_time(seconds: float, period: float) -> str:
-    """With a period of a day or more, times are those of the plant's clock, which has no zone."""
-    when = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
-    text = when.isoformat(timespec="milliseconds" if seconds % 1 else "seconds")
-    return text.removesuffix("T00:00:00") if period >= DAY else f"{text}Z"
+    timeline: Timeline | UnsetType = UNSET
 
 
 class Items:
@@ -76,6 +65,7 @@ class Items:
     def __init__(self, ledger: Ledger, clock: float, horizon: int | None = None) -> None:
         self.ledger, self.clock, self.horizon, self.now = ledger, clock, horizon, time.time()
         self.period, self.healthy = ledger.layout.period_seconds, ledger.spec.bins.healthy
+        self.today = self.now - self.now % DAY if (self.period or 0) >= DAY else self.now
 
     def of(self, asset: Asset, prediction: Prediction | None = None) -> dict[str, Any]:
         """A `prediction` is one with reasons, in place of the stored one."""
@@ -88,39 +78,45 @@ class Items:
             None if standing.rhythm.first is None else moment(standing.rhythm.last),
             (silent_at or self.now) < self.now or (overdue_at or self.clock) < self.clock,
         )
+        if self.period and standing.position.at is not None:
+            status.time = reading_time(standing.position.at, self.period)
+        if self.period and standing.critical_since is not None:
+            status.critical_since = reading_time(standing.critical_since, self.period)
         if prediction is None:
             reason = (standing.problem or NO_READINGS) if state == "unscored" else None
             unscored = Unscored(asset.name, cast(Any, state), reason)
             return {**msgspec.to_builtins(unscored), **msgspec.to_builtins(status)}
-        if self.period:
-            at = standing.position.at
-            status.time = UNSET if at is None else reading_time(at, self.period)
-            status.due = self._due(prediction, standing.rhythm.last if at is None else at, self.period)
         status.unread = standing.problem or UNSET
+        if self.period:
+            dating = prediction, standing.newest, self.period, self.healthy
+            status.due, status.overdue = due(*dating), (due_at(*dating) or self.today) < self.today
         item = {**msgspec.to_builtins(prediction), **msgspec.to_builtins(status)}
-        if self.horizon is not None and len(chance := self.chances([asset.distribution], self.horizon)):
-            item["failure_probability"] = round(float(chance[0]), 4)
+        if self.horizon is not None and self.is_current(stored := asset.distribution or b""):
+            item["failure_probability"] = round(float(self.chances([stored], self.horizon)[0]), 4)
+            if self.period and not status.overdue and (waited := self.waited(standing.newest)) < self.healthy:
+                chance = self.chances([stored], self.horizon, waited)[0]
+                item["failure_probability_from_today"] = round(float(chance), 4)
         return item
 
-    def chances(self, stored: list[bytes | None], horizon: int) -> Floats:
-        """Of failing within the horizon, for each distribution that has this model's bins."""
-        bins, edges = self.ledger.verdicts.bins, self.ledger.spec.bins.edges
-        own = [content for content in stored if content and content.startswith(bins)]
-        distribution = np.frombuffer(b"".join(own), "<f4").reshape(len(own), len(edges) + 2)[:, 2:]
-        return self.ledger.predictor.estimator.failure_probability(distribution, horizon)
+    def is_current(self, stored: bytes) -> bool:
+        """Whether a distribution has this model's bins."""
+        return stored.startswith(self.ledger.verdicts.bins)
+
+    def waited(self, newest: float) -> int:
+        """The cycles from a reading until today, which are 0 in a fleet without dates."""
+        if not self.period:
+            return 0
+        start = newest - newest % DAY if self.period >= DAY else newest
+        return min(self.healthy, max(0, int((self.today - start) // self.period)))
+
+    def chances(self, stored: Sequence[bytes], horizon: int, waited: int = 0) -> Floats:
+        """Of failing within the horizon, for assets that have `waited` so long and are still running."""
+        distribution = np.frombuffer(b"".join(stored), "<f4").reshape(len(stored), -1)[:, 2:]
+        by = partial(self.ledger.predictor.estimator.failure_probability, distribution)
+        gone = by(waited - 1)
+        return np.divide(by(waited + horizon) - gone, 1 - gone, np.ones_like(gone), where=gone < 1 - 1e-6)
 
     def event(self, asset_id: str, event: Event) -> EventItem:
         when = reading_time(event.at, self.period) if self.period else None
         cycle = None if self.period else int(event.at) if event.at.is_integer() else event.at
         return EventItem(event.id.decode(), asset_id, event.kind, event.channel, cycle, when, event.restart)
-
-    def _due(self, prediction: Prediction, start: float, period: float) -> Due:
-        def date(cycles: float | None, past: float) -> str | None:
-            if cycles is None or cycles >= past:
-                return None
-            when = moment(start + cycles * period)
-            return when[:10] if period >= DAY else when
-
-        band = prediction.rul_band
-        expected = None if prediction.state == "healthy" else date(round(prediction.rul), self.healthy)
-        return Due(expected, date(band.low, self.healthy), date(band.high, self.healthy + 1))

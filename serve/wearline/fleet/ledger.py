@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from wearline.errors import StoreDown
 from wearline.fleet.standing import Asset, Standing
 from wearline.fleet.verdict import Verdicts
+from wearline.scoring.dates import due_at
 from wearline.scoring.predictor import Predictor
 from wearline.store import assets, events, fleets
 from wearline.store.database import Database
@@ -141,6 +142,12 @@ class Ledger:
         silent_at, overdue_at = self.deadlines(standing)
         watched = state not in UNWATCHED
         ruls = [known.rul for known in (alert, prediction) if known and watched]
+        period, healthy = self.layout.period_seconds, self.spec.bins.healthy
+        due = (
+            due_at(prediction, standing.newest, period, healthy)
+            if period and prediction and watched
+            else None
+        )
         return {
             "asset_id": asset.id,
             "state": state,
@@ -152,5 +159,8 @@ class Ledger:
             "silent_at": silent_at,
             "overdue_at": overdue_at,
             "newest": standing.position.at if self.layout.period_seconds else None,
+            "seen": standing.newest if period else standing.rhythm.last,
+            "since": standing.critical_since if period else alert and alert.since,
+            "due": due,
             "scored_by": standing.scored_by,
         }

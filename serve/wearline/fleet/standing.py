@@ -4,6 +4,7 @@ A `Standing` is stored as MessagePack, so a new field needs a default, and none 
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 from msgspec import UNSET, Struct
@@ -15,6 +16,7 @@ from wearline.fleet.verdict import MOST_MARKS, Position, Verdict
 from wearline.scoring.prediction import Prediction
 
 ENDED = {"failure": "failed", "overhaul": "overhauled"}
+NOT_KEPT: dict[str, Any] = {f.name: UNSET for f in msgspec.structs.fields(Prediction) if f.default is UNSET}
 
 
 class Alert(Struct):
@@ -77,6 +79,18 @@ class Standing(Struct, omit_defaults=True):
     scored_by: str | None = None
 
     @property
+    def newest(self) -> float:
+        """In a fleet with dates: the time of the newest reading, or of its coming if it had none."""
+        return self.rhythm.last if self.position.at is None else self.position.at
+
+    @property
+    def critical_since(self) -> float | None:
+        """Likewise, of the reading that raised the alert."""
+        if self.alert is None:
+            return None
+        return self.alert.since if self.alert.first is None else self.alert.first
+
+    @property
     def state(self) -> str:
         if self.retired or self.ended:
             return "retired" if self.retired else ENDED[self.ended or ""]
@@ -105,8 +119,7 @@ class Asset:
         if prediction is None:
             standing.prediction, standing.refused_at = None, standing.refused_at or verdict.arrived
             return
-        asked = dict.fromkeys(("failure_probability", "drivers", "trend", "recorded"), UNSET)
-        standing.prediction, standing.refused_at = replace(prediction, **asked), None
+        standing.prediction, standing.refused_at = replace(prediction, **NOT_KEPT), None
         standing.position, standing.watched_from = verdict.position, standing.watched_from or verdict.position
 
     def confirm(self, verdict: Verdict, *, stored: bool) -> None:

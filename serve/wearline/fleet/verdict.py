@@ -8,7 +8,7 @@ from msgspec import Struct
 from wearline.arrays import Floats
 from wearline.checks.faults import AGE_CONTRADICTED, SETTLED_CODES
 from wearline.errors import Problem
-from wearline.limits import MOST_STRAYS
+from wearline.scoring.dates import undoubted
 from wearline.scoring.distribution import NEVER_HEALTHY
 from wearline.scoring.prediction import Outcome, Prediction
 from wearline.scoring.predictor import Predictor
@@ -95,11 +95,3 @@ class Verdicts:
             return (crc32(readings.tobytes()),)
         ends = range(len(readings), max(0, len(readings) - count), -1)
         return tuple(crc32(readings[max(0, end - MARKED_ROWS) : end].tobytes()) for end in ends)
-
-
-def undoubted(window: Window, outcome: Outcome) -> int:
-    """How many of the window's rows are where they say."""
-    if not isinstance(outcome, Prediction) or all(n.code != "position_doubted" for n in outcome.warnings):
-        return len(window.readings)
-    steps = np.diff(window.numbers()[-1 - MOST_STRAYS :])
-    return len(window.readings) - len(steps) + int((steps > steps.max() / 2).argmax())

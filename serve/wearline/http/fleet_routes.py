@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from fastapi import Body, Query, Request, Response
@@ -13,11 +13,13 @@ from wearline.errors import BadInput, shorten
 from wearline.files import load_polars
 from wearline.files.hints import NO_HINTS
 from wearline.fleet import views
-from wearline.fleet.items import DAY, AssetState
+from wearline.fleet.items import AssetState
 from wearline.http import schemas, writes
 from wearline.http.service import Service
 from wearline.limits import MAX_ID, MAX_PAGE
 from wearline.model.spec import Layout
+from wearline.scoring.dates import DAY
+from wearline.store.assets import Sort, Wanted
 from wearline.window import Options, make_options
 
 TEXT = {"type": "string"}
@@ -79,7 +81,11 @@ def add_fleet_routes(
         )
 
     class Page(Within):
-        state: AssetState | None = None
+        state: list[AssetState] = Field([], description="Repeat it for several.")
+        silent: bool = Field(False, description="True lists only silent assets.")
+        sort: Sort = "urgency"
+        descending: bool = False
+        format: Literal["json", "csv"] = Field("json", description="CSV has every page.")
         q: str | None = Field(None, max_length=MAX_ID, description="Part of an id, in any letter case.")
         limit: int = Field(100, ge=0, le=MAX_PAGE)
         offset: int = Field(0, ge=0, lt=2**31)
@@ -88,15 +94,19 @@ def add_fleet_routes(
         explain: bool = False
         trend: bool = False
 
-    @route("GET", "/assets", response_model=schemas.Ranking)
+    @route("GET", "/assets", response_model=schemas.Ranking, also="text/csv")
     async def assets(page: Annotated[Page, Query()]) -> Response:
         """The fleet, the most urgent first."""
-        wanted = page.state, page.q, page.limit, page.offset, page.horizon
-        return _json(await recorder.read(lambda: views.ranking(ledger, *wanted)))
+        wanted = Wanted(page.state, page.q, page.silent, page.sort, page.descending)
+        if page.format == "csv":
+            text = await recorder.read(lambda: views.ranking_csv(ledger, wanted, page.horizon))
+            return Response(text, media_type="text/csv")
+        part = page.limit, page.offset, page.horizon
+        return _json(await recorder.read(lambda: views.ranking(ledger, wanted, *part)))
 
     @route("GET", "/assets/{asset_id:id}", response_model=schemas.Item)
     async def asset(asset_id: str, asked: Annotated[Reasons, Query()]) -> Response:
-        """One asset, with its events."""
+        """One asset, with its events, lives and alerts."""
         options = Options(asset_id=asset_id, **asked.model_dump())
         return _json(await recorder.read(lambda: views.one_asset(ledger, asset_id, options)))
 

@@ -7,13 +7,14 @@ import msgspec
 
 from wearline.errors import BadInput, WearlineError
 from wearline.files import load_polars
-from wearline.files.hints import Hints, take_hints
+from wearline.files.hints import take_hints
+from wearline.fleet.forecast import expected_among
 from wearline.http.decode import about_its_asset, decode_batch, decode_request
 from wearline.http.scheduler import SMALL_BODY
 from wearline.http.service import Call, Reply, Service
 from wearline.model.validation import check_horizon
-from wearline.scoring.output import as_csv, as_json
-from wearline.window import Options, Window, make_options
+from wearline.scoring.output import as_csv, as_items, as_json, date_columns
+from wearline.window import Window, make_options
 
 CSV = ((b"content-type", b"text/csv; charset=utf-8"),)
 _encode = msgspec.json.Encoder().encode
@@ -38,22 +39,34 @@ async def predict_batch(service: Service, call: Call) -> Reply:
     if call.is_json():
         _refuse_query(call)
         outcomes = await service.score_many(lambda: decode_batch(service.spec, call.body), call.headers)
-    else:
-        query = call.parameters()
-        hints, told = take_hints(query, "query"), list[object]()
-        if (form := query.pop("format", "json")) not in ("json", "csv"):
-            raise BadInput("invalid_field", "format is json or csv.", field="format")
-        if "cycle" in query:
-            raise BadInput("unknown_field", "A file gives ages in its cycle column.", field="cycle")
-        options = make_options({"record": False, **query}, from_text=True)
-        outcomes = await service.score_many(
-            lambda: _file_windows(service, call, options, hints, told), call.headers
-        )
-        if form == "csv":
-            text = await asyncio.to_thread(as_csv, outcomes, options, horizon=options.horizon)
-            return Reply(text.encode(), CSV)
-        return Reply(b'{"items":%b,"columns":%b}' % (as_json(outcomes), _encode(told[0])))
-    return Reply(b'{"items":%b}' % as_json(outcomes))
+        return Reply(b'{"items":%b}' % as_json(outcomes))
+    query = call.parameters()
+    hints, marks, told = take_hints(query, "query"), query.pop("failed_column", None), dict[str, object]()
+    if (form := query.pop("format", "json")) not in ("json", "csv"):
+        raise BadInput("invalid_field", "format is json or csv.", field="format")
+    if "cycle" in query:
+        raise BadInput("unknown_field", "A file gives ages in its cycle column.", field="cycle")
+    options = make_options({"record": False, **query}, from_text=True)
+
+    def windows() -> Iterator[Window | WearlineError]:
+        load_polars()
+        from wearline.files.assets import events_in, marks_column, matched, table_windows
+        from wearline.files.columns import usage
+        from wearline.files.posted import read_posted
+
+        check_horizon(service.spec, options)
+        table, columns = matched(read_posted(call.body, hints), service.spec.layout)
+        marking = marks_column(service.spec, table, marks)
+        told["columns"] = usage(table, service.spec.layout, columns, marking)
+        return table_windows(service.spec, table, columns, options, events_in(table, marking))
+
+    outcomes = await service.score_many(windows, call.headers, dated=True)
+    if form == "csv":
+        listing = as_items(outcomes), options, date_columns(outcomes)
+        return Reply((await asyncio.to_thread(as_csv, *listing, horizon=options.horizon)).encode(), CSV)
+    if options.horizon is not None:
+        told["expected_failures"] = expected_among(outcomes, service.predictor.estimator, options.horizon)
+    return Reply(b'{"items":%b,%b' % (as_json(outcomes), _encode(told)[1:]))
 
 
 def _decoded(service: Service, call: Call) -> Window | WearlineError:
@@ -67,18 +80,3 @@ def _refuse_query(call: Call) -> None:
     """Ignoring `?record=false` would page someone."""
     if call.query:
         raise BadInput("unknown_field", "With JSON, options go in the body. Query parameters are for files.")
-
-
-def _file_windows(
-    service: Service, call: Call, options: Options, hints: Hints, told: list[object]
-) -> Iterator[Window | WearlineError]:
-    """Adds to `told` which columns were used."""
-    load_polars()
-    from wearline.files.assets import matched, table_windows
-    from wearline.files.columns import usage
-    from wearline.files.text import parse_text
-
-    check_horizon(service.spec, options)
-    table, columns = matched(parse_text(call.body, "upload", hints, limited=True), service.spec.layout)
-    told.append(usage(table, service.spec.layout, columns))
-    return table_windows(service.spec, table, columns, options)

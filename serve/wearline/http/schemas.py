@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from wearline import errors, limits, window
 from wearline.files.hints import HINTS, Hints, Usage
-from wearline.fleet import items, views
+from wearline.fleet import forecast, items, views
 from wearline.http import parameters, tensors
 from wearline.model.spec import Channel
 from wearline.scoring import prediction
@@ -77,6 +77,10 @@ BatchReply = create_model(
     "BatchReply",
     items=list[Prediction | Failure],  # type: ignore[valid-type]
     columns=(model_of(Usage), Field(default_factory=lambda: None, description="For a file.")),
+    expected_failures=(
+        model_of(forecast.ExpectedFailures),
+        Field(default_factory=lambda: None, description="For a file, with `horizon`."),
+    ),
 )
 _hints: dict[str, Any] = {
     name: (f.annotation, f) for name, f in model_of(Hints).model_fields.items() if name in HINTS
@@ -88,6 +92,7 @@ _shared: dict[str, Any] = {
 
 class FileOptions(create_model("Shared", **_shared)):  # type: ignore[misc]
     record: bool = Field(False, description="True counts the file in alerts.")
+    failed_column: str | None = Field(None, description="Default: the one used in training. Or `none`.")
     format: Literal["json", "csv"] = Field("json", description="Of the reply.")
 
 

@@ -86,7 +86,7 @@ class Service:
             self._note(error, self.recorder.judge(None, error))
 
     async def score_many(
-        self, items: Callable[[], Iterable[Window | WearlineError]], headers: Headers
+        self, items: Callable[[], Iterable[Window | WearlineError]], headers: Headers, *, dated: bool = False
     ) -> list[Outcome]:
         """Parse and score on the worker. Nothing is recorded unless the whole call is answered."""
 
@@ -111,7 +111,7 @@ class Service:
                     if _is_recorded(item)
                     else None,
                 )
-                for item, outcome in self.predictor.pairs(admitted())
+                for item, outcome in self.predictor.pairs(admitted(), dated=dated)
             ]
 
         scored = await self.scheduler.run(score)

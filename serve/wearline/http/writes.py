@@ -38,14 +38,14 @@ async def readings(service: Service, call: Call) -> Reply:
     layout, receipt = service.spec.layout, Receipt()
 
     def read() -> "Sent | None":
+        from wearline.files.posted import read_posted
         from wearline.files.records import json_records, records_table
         from wearline.files.sent import read_sent
-        from wearline.files.text import parse_text
 
         if call.is_json():
             table = records_table(json_records(_json_rows(call), receipt.refuse), hints, "row")
         else:
-            table = parse_text(call.body, "upload", hints, limited=True)
+            table = read_posted(call.body, hints)
         return read_sent(table, layout, options.asset_id) if table else None
 
     sent = await _parse(service, call, read)

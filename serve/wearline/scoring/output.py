@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import msgspec
 
@@ -12,6 +13,8 @@ from wearline.model.spec import STATES
 from wearline.scoring.prediction import Outcome, Prediction
 from wearline.window import Options
 
+Item = dict[str, Any]
+DATES = ["due_by", "due_earliest", "due_latest", "critical_since", "last_seen"]
 SPARKS = "▁▂▃▄▅▆▇█"
 # A spreadsheet runs a cell that starts like a formula. One that splits at semicolons or tabs starts a new
 # cell after each of those.
@@ -29,58 +32,69 @@ def inert(text: str) -> str:
     return FORMULA.sub(r"\1'", escape_controls(text))
 
 
+def _reply(outcome: Outcome) -> object:
+    return outcome.failure() if isinstance(outcome, WearlineError) else outcome
+
+
 def as_json(outcomes: Sequence[Outcome]) -> bytes:
-    return msgspec.json.encode([o.failure() if isinstance(o, WearlineError) else o for o in outcomes])
+    return msgspec.json.encode(list(map(_reply, outcomes)))
 
 
-def as_csv(outcomes: Sequence[Outcome], options: Options, **constants: object) -> str:
-    """`constants` are further columns, with one value for every row."""
+def as_items(outcomes: Iterable[Outcome]) -> Iterator[Item]:
+    return (msgspec.to_builtins(_reply(outcome)) for outcome in outcomes)
+
+
+def date_columns(outcomes: Sequence[Outcome]) -> list[str]:
+    return DATES if any(isinstance(outcome, Prediction) and outcome.time for outcome in outcomes) else []
+
+
+def as_csv(items: Iterable[Item], options: Options, more: Sequence[str], **constants: object) -> str:
+    """`items` are as JSON has them. `more` are the last columns, and `constants` the same in every row."""
     names = ["asset_id", "cycle", "state", *(f"p_{state}" for state in STATES), "rul", "rul_low", "rul_high"]
     asked = {
         "failure_probability": options.horizon is not None,
         "drivers": options.explain,
         "trend": options.trend,
     }
-    names += [*filter(asked.get, asked), *constants, "warnings", "error"]
+    names += [*filter(asked.get, asked), *constants, "warnings", "error", *more]
     text = io.StringIO()
-    writer = csv.DictWriter(text, names, lineterminator="\n")
+    writer = csv.DictWriter(text, names, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
-    for fields in map(_fields, outcomes):
+    for fields in map(_fields, items):
         texts = {name: inert(value) for name, value in fields.items() if isinstance(value, str)}
         writer.writerow(fields | texts | constants)
     return text.getvalue()
 
 
-def _fields(outcome: Outcome) -> dict[str, object]:
-    if isinstance(outcome, WearlineError):
-        return {"asset_id": outcome.asset_id, "state": "error", "error": str(outcome)}
-    fields: dict[str, object] = {
-        "asset_id": outcome.asset_id,
-        "cycle": outcome.cycle,
-        "state": outcome.state,
-        **{f"p_{state}": getattr(outcome.probabilities, state) for state in STATES},
-        "rul": outcome.rul,
-        "rul_low": outcome.rul_band.low,
-        "rul_high": outcome.rul_band.high,
-        "warnings": _warnings(outcome),
+def _fields(item: Item) -> Item:
+    band, due = item.get("rul_band", {}), item.get("due", {})
+    return item | {
+        "state": item.get("state", "error"),
+        **{f"p_{state}": chance for state, chance in item.get("probabilities", {}).items()},
+        "rul_low": band.get("low"),
+        "rul_high": band.get("high"),
+        "drivers": ", ".join(f"{d['channel']} {d['rul_effect']:+}" for d in item.get("drivers", ())),
+        "trend": " ".join(f"{point['cycle']}:{point['rul']}" for point in item.get("trend", ())),
+        "warnings": _warnings((notice["code"], notice["channel"]) for notice in item.get("warnings", ())),
+        "error": item.get("error", {}).get("message"),
+        "due_by": due.get("expected"),
+        "due_earliest": due.get("earliest"),
+        "due_latest": due.get("latest"),
+        "critical_since": item.get("critical_since", item.get("alert_since")),
+        "last_seen": item.get("time", item.get("last_seen")),
     }
-    if outcome.failure_probability is not msgspec.UNSET:
-        fields["failure_probability"] = outcome.failure_probability
-    if outcome.drivers is not msgspec.UNSET:
-        fields["drivers"] = ", ".join(f"{d.channel} {d.rul_effect:+}" for d in outcome.drivers)
-    if outcome.trend is not msgspec.UNSET:
-        fields["trend"] = " ".join(f"{point.cycle}:{point.rul}" for point in outcome.trend)
-    return fields
 
 
-def _warnings(prediction: Prediction) -> str:
-    return ", ".join(f"{n.code} ({n.channel})" if n.channel else n.code for n in prediction.warnings)
+def _warnings(notices: Iterable[tuple[str, str | None]]) -> str:
+    return ", ".join(f"{code} ({channel})" if channel else code for code, channel in notices)
 
 
 def as_table(outcomes: Sequence[Outcome], options: Options, healthy: int) -> str:
     from tabulate import tabulate  # the service has no use for it
 
+    dated = bool(date_columns(outcomes))
     extras = {
+        **dict.fromkeys(("due by", "critical since", "last seen"), dated),
         f"P(fail in {options.horizon})": options.horizon is not None,
         "RUL so far": options.trend,
         "drivers (effect on RUL)": options.explain,
@@ -91,11 +105,11 @@ def as_table(outcomes: Sequence[Outcome], options: Options, healthy: int) -> str
         if isinstance(outcome, WearlineError):
             rows.append([outcome.asset_id or "", "", "error", *[""] * (len(rows[0]) - 4), str(outcome)])
         else:
-            rows.append(_table_row(outcome, healthy))
+            rows.append(_table_row(outcome, healthy, dated))
     return tabulate([list(map(printable, row)) for row in rows], tablefmt="plain", disable_numparse=True)
 
 
-def _table_row(prediction: Prediction, healthy: int) -> list[str]:
+def _table_row(prediction: Prediction, healthy: int, dated: bool) -> list[str]:
     band = prediction.rul_band
     row = [
         prediction.asset_id or "",
@@ -105,6 +119,9 @@ def _table_row(prediction: Prediction, healthy: int) -> list[str]:
         f"{prediction.rul:.1f}",
         f"{band.low} or more" if band.high is None else f"{band.low} to {band.high}",
     ]
+    if dated:
+        expected = prediction.due.expected if prediction.due else None
+        row += [date or "" for date in (expected, prediction.critical_since, prediction.time)]
     if prediction.failure_probability is not msgspec.UNSET:
         row.append(f"{prediction.failure_probability:.3f}")
     if prediction.trend is not msgspec.UNSET:
@@ -112,4 +129,4 @@ def _table_row(prediction: Prediction, healthy: int) -> list[str]:
         row.append("".join(SPARKS[round(point.rul / healthy * (len(SPARKS) - 1))] for point in points))
     if prediction.drivers is not msgspec.UNSET:
         row.append(", ".join(f"{d.channel} {d.rul_effect:+}" for d in prediction.drivers[:3]))
-    return [*row, _warnings(prediction)]
+    return [*row, _warnings((notice.code, notice.channel) for notice in prediction.warnings)]

@@ -11,6 +11,9 @@ from wearline.errors import WearlineError
 from wearline.model.spec import State
 from wearline.window import Place
 
+LEFT_OUT = "With `explain` and `trend`: other sensors of which readings were left out."
+DATED = "For a file with dates, and a stored fleet with dates."
+
 
 class Probabilities(Struct):
     healthy: float
@@ -61,6 +64,15 @@ class TrendPoint(Struct):
     state: State
     rul: float
     rul_band: Band
+    time: str | UnsetType = UNSET
+
+
+class Due(Struct):
+    """When failure is expected, and the ends of its band. Each is null past the healthy threshold."""
+
+    expected: str | None
+    earliest: str | None
+    latest: str | None
 
 
 class Prediction(Struct, dict=True):
@@ -77,6 +89,10 @@ class Prediction(Struct, dict=True):
     failure_probability: float | UnsetType = UNSET
     drivers: list[Driver] | UnsetType = UNSET
     trend: list[TrendPoint] | UnsetType = UNSET
+    left_out: Annotated[list[Driver], Meta(description=LEFT_OUT)] | UnsetType = UNSET
+    time: Annotated[str, Meta(description=f"Of the newest reading. {DATED}")] | UnsetType = UNSET
+    due: Due | UnsetType = UNSET
+    critical_since: Annotated[str, Meta(description=DATED)] | UnsetType = UNSET
     recorded: Annotated[bool, Meta(description="There, and false, if the store is down.")] | UnsetType = UNSET
     if TYPE_CHECKING:
         distribution: Floats = field(default_factory=lambda: Floats(0))  # over the RUL bins; in no reply

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from wearline.arrays import Floats
@@ -20,7 +21,7 @@ from wearline.files.in_memory import to_window
 from wearline.model.file import Model, open_model, shipped_model
 from wearline.model.graph import run_graph
 from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, STATES
-from wearline.scoring import reasons
+from wearline.scoring import dates, reasons
 from wearline.scoring.distribution import Estimator, call_state, too_few_rows
 from wearline.scoring.prediction import Band, ModelId, Outcome, Prediction, Probabilities, name_lines
 from wearline.window import Window, make_options
@@ -83,11 +84,23 @@ class Predictor:
         return (outcome for _, outcome in self.pairs(items))
 
     def pairs(
-        self, items: Iterable[Window | WearlineError]
+        self, items: Iterable[Window | WearlineError], *, dated: bool = False
     ) -> Iterator[tuple[Window | WearlineError, Outcome]]:
-        """As `stream`, with each outcome beside its window."""
+        """As `stream`, with each outcome beside its window. `dated` adds dates where the rows have them."""
         for chunk in chunks(items, lambda i: i.readings.size if isinstance(i, Window) else 0, AT_ONCE):
-            yield from zip(chunk, self.score(chunk), strict=True)
+            for item, outcome in zip(chunk, self.score(chunk), strict=True):
+                if dated and isinstance(item, Window) and isinstance(outcome, Prediction):
+                    self._add_dates(item, outcome)
+                yield item, outcome
+
+    def _add_dates(self, window: Window, prediction: Prediction) -> None:
+        if (period := self.spec.layout.period_seconds) and window.times is not None:
+            newest = window.times[dates.undoubted(window, prediction) - 1]
+            prediction.time = dates.reading_time(newest, period)
+            prediction.due = dates.due(prediction, newest, period, self.spec.bins.healthy)
+            if prediction.state == "critical":
+                since = window.times[reasons.turned_critical(window, self.stream) - 1]
+                prediction.critical_since = dates.reading_time(min(since, newest), period)
 
     def score(self, items: Sequence[Window | WearlineError]) -> list[Outcome]:
         """Score windows in one pass. No answer depends on the other windows."""
@@ -108,9 +121,10 @@ class Predictor:
 
     def _with_reasons(self, sent: Window, cleaned: Cleaned, prediction: Prediction) -> Prediction:
         if sent.options.explain:
-            prediction.drivers = reasons.drivers(self.model, self.cleaner.scaler, sent, cleaned)
+            prediction.drivers, others = reasons.drivers(self.model, self.cleaner.scaler, sent, cleaned)
+            prediction.left_out = others or UNSET
         if sent.options.trend:
-            prediction.trend = reasons.trend(sent, bool(prediction.warnings), self.stream)
+            prediction.trend = reasons.trend(sent, prediction, self.stream, self.spec.layout.period_seconds)
         return prediction
 
     def _answer(self, items: list[Cleaned]) -> list[tuple[Cleaned, Prediction]]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wearline.errors import WearlineError
-from wearline.files.assets import matched, table_windows
+from wearline.files.assets import events_in, marks_column, matched, table_windows
 from wearline.files.columns import usage
 from wearline.files.disk import read_table
-from wearline.files.events import Events, read_log, read_marks
+from wearline.files.events import read_log
 from wearline.files.hints import Hints, Usage
 from wearline.files.joining import join_tables
-from wearline.model.spec import STATES, fold_name
+from wearline.model.spec import STATES
 from wearline.model.validation import check_horizon
 from wearline.scoring.prediction import Outcome
 from wearline.scoring.predictor import Predictor
@@ -39,12 +39,10 @@ def score_files(
     outcomes: list[Outcome] = []
     tables = [matched(read_table(path, files.hints), layout) for path in files.readings]
     for table, columns in join_tables(tables):
-        marks = files.failed_column or spec.provenance.get("failed_column")
-        marks = marks if files.failed_column or (marks and table.find([fold_name(marks)])) else None
-        events = Events(failures, overhauls, read_marks(table, marks) if marks else None)
+        marks = marks_column(spec, table, files.failed_column)
         tell(table.source, usage(table, layout, columns, marks))
-        cut = events if failures or overhauls or marks else None
-        outcomes += predictor.stream(table_windows(spec, table, columns, options, cut))
+        windows = table_windows(spec, table, columns, options, events_in(table, marks, failures, overhauls))
+        outcomes += (outcome for _, outcome in predictor.pairs(windows, dated=True))
     return sorted(outcomes, key=urgency)
 
 

@@ -1,9 +1,10 @@
 """A fleet's assets: locking and saving them, listing them, and finding those that are in alert."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
+from msgspec import Struct
 
 from wearline.store.database import Database
 from wearline.store.tables import assets, standings
@@ -19,6 +20,19 @@ _NAMED = (
 _LOCK = sa.select(assets.c.name).where(*_NAMED).order_by(assets.c.name).with_for_update()
 _GET = WHOLE.where(*_NAMED)
 _SAVE = assets.update().where(assets.c.id == sa.bindparam("asset_id"))
+Condition = sa.ColumnElement[bool]
+Sort = Literal["urgency", "asset_id", "rul", "due", "critical_since", "last_seen"]
+SORTS = dict(zip(get_args(Sort), ("rank", "search", "rul", "due", "since", "seen"), strict=True))
+
+
+class Wanted(Struct, frozen=True):
+    """Which assets to list, and in what order. No `states` is every state."""
+
+    states: Sequence[str] = ()
+    text: str | None = None
+    silent: bool = False
+    sort: Sort = "urgency"
+    descending: bool = False
 
 
 def _searchable(text: str) -> str:
@@ -73,29 +87,47 @@ def count_states(connection: sa.Connection, fleet_id: int) -> dict[str, int]:
     return {state: count for state, count in rows if state}
 
 
-def list_assets(
-    connection: sa.Connection, fleet_id: int, state: str | None, text: str | None, limit: int, offset: int = 0
-) -> tuple[int, Rows]:
-    """How many match, and one page of them, the most urgent first."""
-    wanted = [assets.c.state == state if state else assets.c.state.is_not(None)]
-    wanted += [assets.c.search.contains(_searchable(text), autoescape=True)] if text else []
-    order = assets.c.rank, assets.c.rul, assets.c.name
-    total = connection.execute(_of(fleet_id, sa.func.count()).where(*wanted)).scalar_one()
-    page = connection.scalars(
-        _of(fleet_id, assets.c.id).where(*wanted).order_by(*order).limit(limit).offset(offset)
+def _silent(connection: sa.Connection, fleet_id: int, now: float) -> tuple[Condition, Condition]:
+    """Whether it is silent at all, and whether it is so beside the fleet's other readings."""
+    overdue = assets.c.overdue_at < data_clock(connection, fleet_id, now)
+    return (assets.c.silent_at < now) | overdue, overdue
+
+
+def find_assets(
+    connection: sa.Connection, fleet_id: int, wanted: Wanted, now: float
+) -> sa.Select[*tuple[Any, ...]]:
+    """The query for their ids. Ties go by urgency, and unscored assets lead any order by a figure."""
+    query = _of(fleet_id, assets.c.id).where(
+        assets.c.state.in_(wanted.states) if wanted.states else assets.c.state.is_not(None)
     )
-    return total, connection.execute(WHOLE.where(assets.c.id.in_(page.all())).order_by(*order)).all()
+    if wanted.text:
+        query = query.where(assets.c.search.contains(_searchable(wanted.text), autoescape=True))
+    if wanted.silent:
+        query = query.where(_silent(connection, fleet_id, now)[0])
+    column = assets.c[SORTS[wanted.sort]]
+    first = [assets.c.state != "unscored"] if wanted.sort in ("rul", "due") else []
+    by = (column.desc() if wanted.descending else column.asc()).nulls_last()
+    return query.order_by(*first, by, assets.c.rank, assets.c.rul, assets.c.name)
+
+
+def count(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> int:
+    return connection.execute(query.order_by(None).with_only_columns(sa.func.count())).scalar_one()
+
+
+def by_ids(connection: sa.Connection, ids: Sequence[int]) -> Rows:
+    rows = {row.id: row for row in connection.execute(WHOLE.where(assets.c.id.in_(ids)))}
+    return [rows[number] for number in ids]
 
 
 def every_asset(connection: sa.Connection, fleet_id: int) -> Rows:
     return connection.execute(_of(fleet_id, assets.c.id, assets.c.name).order_by(assets.c.name)).all()
 
 
-def distributions(
-    connection: sa.Connection, fleet_id: int, states: Sequence[str]
-) -> Iterator[Sequence[bytes]]:
-    query = _of(fleet_id, standings.c.distribution).join(standings, standings.c.asset_id == assets.c.id)
-    return connection.scalars(query.where(assets.c.state.in_(states))).partitions(5_000)
+def distributions(connection: sa.Connection, fleet_id: int, states: Sequence[str]) -> Iterator[Rows]:
+    """Each with `seen` and `due`."""
+    query = _of(fleet_id, standings.c.distribution, assets.c.seen, assets.c.due)
+    query = query.join(standings, standings.c.asset_id == assets.c.id).where(assets.c.state.in_(states))
+    return connection.execute(query).partitions(5_000)
 
 
 def scored_by_others(connection: sa.Connection, fleet_id: int, model: str, limit: int) -> list[str]:
@@ -125,7 +157,7 @@ def refused_assets(connection: sa.Connection, fleet_id: int, now: float, limit: 
 
 
 def silent_assets(connection: sa.Connection, fleet_id: int, now: float, limit: int) -> Rows:
-    overdue = assets.c.overdue_at < data_clock(connection, fleet_id, now)
+    silent, overdue = _silent(connection, fleet_id, now)
     since = sa.case((overdue, assets.c.overdue_at), else_=assets.c.silent_at)
-    query = _of(fleet_id, assets.c.name, since).where((assets.c.silent_at < now) | overdue)
+    query = _of(fleet_id, assets.c.name, since).where(silent)
     return connection.execute(query.order_by(assets.c.id).limit(limit)).all()

@@ -8,6 +8,8 @@ from msgspec.structs import asdict
 
 from wearline.store.tables import episodes, events
 
+Episode = tuple[str, bytes | None, bytes]  # what ended an alert, the id of that event, and the alert
+
 
 class Event(Struct, frozen=True):
     """A row of the table `events`."""
@@ -45,6 +47,13 @@ def delete_event(connection: sa.Connection, event: Event) -> bytes | None:
 def put_episodes(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
     if rows:
         connection.execute(episodes.insert(), rows)
+
+
+def episodes_of(connection: sa.Connection, asset_id: int) -> list[Episode]:
+    query = sa.select(episodes.c.cause, episodes.c.event_id, episodes.c.alert).filter_by(asset_id=asset_id)
+    return [
+        (cause, event, alert) for cause, event, alert in connection.execute(query.order_by(episodes.c.id))
+    ]
 
 
 def ended_with_a_life(connection: sa.Connection, asset_id: int) -> list[bytes]:

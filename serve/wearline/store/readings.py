@@ -121,3 +121,10 @@ def put_periods(
     rows = [dict(zip(periods.c.keys(), (asset_id, n, *row), strict=True)) for n, row in found.items()]
     if rows:
         connection.execute(database.upsert(periods), rows)
+
+
+def first_position(connection: sa.Connection, asset_id: int) -> float | None:
+    first: float | None = connection.scalar(
+        sa.select(sa.func.min(readings.c.at)).filter_by(asset_id=asset_id)
+    )
+    return first

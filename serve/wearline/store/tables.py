@@ -39,6 +39,7 @@ fleets = Table(
 )
 
 # What lists and alerts are read from. It is narrow, so that a scan is quick and a write updates no index.
+# `seen`, `since` and `due` are the last data, the start of the alert and the expected failure, to sort by.
 assets = Table(
     "assets",
     metadata,
@@ -55,6 +56,9 @@ assets = Table(
     Column("silent_at", Double),
     Column("overdue_at", Double),
     Column("newest", Double),
+    Column("seen", Double),
+    Column("since", Double),
+    Column("due", Double),
     Column("scored_by", Text),
     UniqueConstraint("fleet_id", "name"),
 )

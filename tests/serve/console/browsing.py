@@ -3,9 +3,26 @@
 import csv
 import io
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import Page, expect
+
+from tests.serve.fleet.calling import START, pump_rows
+
+TODAY = datetime.now(UTC).date()
+
+
+def until(name, readings, ago=0):
+    """A pump's rows, of which the last is so many days old."""
+    return pump_rows(name, readings, (TODAY - START).days - ago - len(readings) + 1)
+
+
+def spelt(day):
+    """A date as the page writes it."""
+    day = date.fromisoformat(str(day))
+    return f"{day.day} {day:%b %Y}".replace("Sep", "Sept")
 
 
 @dataclass
@@ -33,6 +50,19 @@ class Console:
 
     def column(self, name):
         return self.page.locator(f"#rows [data-column={name}]").all_text_contents()
+
+    def shows_assets(self, *names):
+        expect(self.page.locator("#rows [data-column=asset]")).to_have_text(list(names))
+
+    def cell(self, asset, column):
+        return self.page.locator("#rows tr", has=self.button(asset)).locator(f"[data-column={column}]")
+
+    def tab_to(self, target):
+        for _ in range(40):
+            self.page.keyboard.press("Tab")
+            if target.evaluate("element => element === document.activeElement"):
+                return
+        pytest.fail(f"Tab never reached {target}")
 
     def sort_by(self, name):
         self.page.locator(f"#headings [data-column={name}] button").click()
@@ -76,3 +106,11 @@ def shows(text, probability):
     if probability < 0.01 or probability > 0.99:
         return text == ("<1%" if probability < 0.01 else ">99%")
     return abs(int(text.removesuffix("%")) - 100 * probability) <= 0.501
+
+
+def figures(place):
+    """The figures in a part of the page, by label."""
+    expect(place.locator(".figures")).to_be_visible()
+    return dict(
+        zip(*(place.locator(f".figures {tag}").all_text_contents() for tag in ("dt", "dd")), strict=True)
+    )

@@ -1,7 +1,9 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.serve.console.browsing import Console
+from tests.serve.console.browsing import TODAY, Console, until
+from tests.serve.fleet.calling import Fleet
+from tests.serving import running
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -20,7 +22,11 @@ def visit(browser):
     contexts, faults = [], []
 
     def open_page(url, path="/", **options):
-        contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **options}))
+        contexts.append(
+            browser.new_context(
+                **{"viewport": {"width": 1280, "height": 800}, "timezone_id": "UTC", **options}
+            )
+        )
         page = contexts[-1].new_page()
 
         def check_request(request):
@@ -42,6 +48,32 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture(scope="package")
+def server():
+    """Its store stays empty."""
+    with running() as started:
+        yield started
+
+
+@pytest.fixture(scope="package")
+def plant(pump_model, pump):
+    """A stored fleet with dates, whose readings run up to today. No test changes it."""
+    with running("--model", pump_model) as started:
+        fleet = Fleet(started)
+        fleet.post(
+            until("worn", pump[:-20])
+            + until("spent", pump[:-6])
+            + until("ageing", pump[:-95])
+            + until("new", pump[:60])
+            + until("quiet", pump[:70], ago=30)
+            + until("late", pump[:-10], ago=40)
+            + until("dead", 0 * pump[:50])
+            + until("broken", pump[:-25], ago=20)
+        )
+        fleet.event("broken", "failure", time=str(TODAY))
+        yield fleet
 
 
 @pytest.fixture

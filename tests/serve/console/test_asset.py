@@ -84,14 +84,7 @@ def test_an_asset_with_one_reading_opens(console, predictor, life):
 
 def test_the_keyboard_reaches_an_assets_history_and_comes_back(console, predictor, life):
     console.score(fleet_file(predictor, {"a": life[:60]}))
-    page = console.page
-
-    def tab_to(target):
-        for _ in range(30):
-            page.keyboard.press("Tab")
-            if target.evaluate("element => element === document.activeElement"):
-                return
-        pytest.fail(f"Tab never reached {target}")
+    page, tab_to = console.page, console.tab_to
 
     tab_to(console.button("a"))
     page.keyboard.press("Enter")

@@ -12,7 +12,7 @@ def test_it_asks_for_the_key_stores_it_nowhere_and_records_nothing(visit, life):
         console = visit(server.url)
         page, field = console.page, console.page.get_by_label("API key", exact=True)
         expect(field).to_be_focused()
-        page.keyboard.press("Escape")
+        console.button("Cancel").last.click()
         expect(console.problem).to_contain_text("needs an API key")
 
         console.button("Try the sample fleet").click()
@@ -41,11 +41,11 @@ def test_it_takes_names_thresholds_and_units_from_the_model(visit, pump_model):
         console.try_sample()
         expect(page.get_by_role("banner")).to_contain_text(f"{model['name']} · {model['version']}")
         expect(page.locator("#counts")).to_contain_text(f"{critical + 1} to {healthy} days left")
-        expect(page.get_by_label("Chance of failing within")).to_have_attribute("max", str(healthy))
+        expect(page.get_by_label("Failures within")).to_have_attribute("max", str(healthy))
         assert console.column("age") == []
 
         view = console.open_asset(console.column("asset")[0])
-        expect(view).to_contain_text("Counted in days, from 1 at the first reading")
+        expect(view).to_contain_text("By date")
         drivers = set(view.get_by_role("heading", level=4).all_text_contents())
         assert drivers <= {channel["description"] or channel["name"] for channel in model["channels"]}
         for word in ("cycle", "null", "undefined", "NaN"):
@@ -79,7 +79,7 @@ def test_nothing_runs_off_a_small_screen(visit, server, predictor, life, width, 
     console.score(fleet_file(predictor, {name: life[:-15], "new": life[:40], "dead": 0 * life}))
     fits = "element => element.scrollWidth <= element.clientWidth"
     assert console.page.locator("html").evaluate(fits)
-    assert console.page.locator("#fleet .panel").evaluate(fits)
+    assert console.page.locator("#ranking").evaluate(fits)
     view = console.open_asset(name)
     assert view.evaluate(fits)
     assert view.locator(".sheet").evaluate(fits)
@@ -95,7 +95,7 @@ def test_the_browser_enforces_the_policy(browser, server):
 def test_the_api_docs_render_from_this_host_alone(visit, server):
     """`visit` fails the test if any other host is asked."""
     console = visit(server.url)
-    console.page.get_by_role("link", name="API docs").click()
+    console.page.get_by_role("link", name="API docs").first.click()
     console.page.locator('[data-path="/predict/batch"]').click()
     expect(console.page.get_by_role("button", name="Try it out")).to_be_visible()
 

@@ -27,7 +27,10 @@ def test_the_sample_shows_what_the_api_says_with_the_most_urgent_first(console, 
     assert console.column("asset") == [a["asset_id"] for a in ordered]
     assert console.column("state") == [a["state"].title() for a in ordered]
     assert console.column("age") == [str(a["cycle"]) for a in ordered]
-    assert [int(text.rstrip("+")) for text in console.column("rul")] == [int(a["rul"] + 0.5) for a in ordered]
+    assert console.column("rul") == [
+        "125+" if a["state"] == "healthy" or a["rul"] >= 124.5 else str(int(a["rul"] + 0.5)) for a in ordered
+    ]
+    assert any(a["state"] == "healthy" and a["rul"] < 124 for a in ordered)
     assert console.column("band") == [
         f"{band['low']} or more" if band["high"] is None else f"{band['low']} to {band['high']}"
         for band in (a["rul_band"] for a in ordered)
@@ -100,11 +103,11 @@ def test_searching_and_filtering_narrow_the_table_and_the_download(console, mixe
 
 def test_the_horizon_is_the_users(console, server, sample):
     console.try_sample()
-    before, horizon = console.column("failure"), console.page.get_by_label("Chance of failing within")
+    before, horizon = console.column("failure"), console.page.get_by_label("Failures within")
     horizon.fill("100")
     horizon.press("Tab")
     expect(console.button("Fails within 100")).to_be_visible()
-    expect(console.button("Asset")).to_be_focused()
+    expect(console.page.get_by_role("searchbox")).to_be_focused()
     said = replies(server, sample, horizon=100)
     chances = [said[name]["failure_probability"] for name in console.column("asset")]
     assert all(map(shows, console.column("failure"), chances))

@@ -10,7 +10,8 @@ def test_a_bad_file_is_explained_and_the_last_fleet_is_not_left_showing(console,
         ("other.csv", "a,b\n1,2\n3,4\n", "other.csv has none of the model's sensors"),
         ("empty.csv", "", "empty.csv "),
         ("request.json", '{"items": []}', "request.json looks like JSON"),
-        ("book.xlsx", "PK", "wearline score"),
+        ("book.xlsx", "PK\x03\x04", "Cannot read book.xlsx"),
+        ("book.ods", "PK", "wearline score"),
     ]:
         console.choose(content, name)
         expect(console.problem).to_contain_text(words)
@@ -40,7 +41,7 @@ def test_long_work_shows_progress_and_can_be_cancelled(console, sample):
     console.page.route("**/predict/batch?*", lambda route: None)
     with console.page.expect_request("**/predict/batch?*"):
         console.choose(sample)
-    expect(console.page.get_by_role("progressbar", name="Scoring fleet.csv")).to_be_visible()
+    expect(console.page.get_by_role("progressbar", name="Scoring the file")).to_be_visible()
     with console.page.expect_event("requestfailed"):
         console.button("Cancel").click()
     expect(console.page.get_by_role("progressbar")).to_have_count(0)
@@ -50,7 +51,7 @@ def test_long_work_shows_progress_and_can_be_cancelled(console, sample):
 def test_a_lost_connection_leaves_the_table_true_to_its_horizon(console):
     console.try_sample()
     console.page.context.set_offline(True)
-    horizon = console.page.get_by_label("Chance of failing within")
+    horizon = console.page.get_by_label("Failures within")
     horizon.fill("60")
     horizon.press("Enter")
     expect(console.problem).to_contain_text("The service cannot be reached.")

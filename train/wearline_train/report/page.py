@@ -8,13 +8,14 @@ from wearline.scoring.predictor import Predictor
 from wearline_train.evaluate.held_out import Evaluation
 from wearline_train.evaluate.out_of_fold import track
 from wearline_train.report.charts import draw_all
+from wearline_train.report.gains import Gains
 from wearline_train.report.sections import Section
 
 
 def render(
     predictor: Predictor,
     evaluation: Evaluation,
-    maintenance: Sequence[Section],
+    gains: Gains,
     tested: Sequence[Section],
     validated: Section,
     faults: Section,
@@ -29,9 +30,9 @@ def render(
     return templates.get_template("page.html").render(
         spec=spec,
         version=predictor.id.version,
-        charts=draw_all(evaluation.out_of_fold, fresh, spec.bins),
-        maintenance=maintenance,
-        tested=tested,
+        charts=draw_all(evaluation.out_of_fold, fresh, gains.warnings, spec),
+        gains=gains,
+        tested=[section for section in tested if section.rows],
         validated=validated,
         faults=faults,
     )

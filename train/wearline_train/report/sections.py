@@ -7,12 +7,11 @@ import numpy as np
 from tabulate import tabulate
 
 from wearline.errors import listed, printable
-from wearline.model.spec import Profile, RulBins
+from wearline.model.spec import Profile
 from wearline_train.data.fleet import Fleet
 from wearline_train.evaluate import losses
 from wearline_train.evaluate.faults import FaultResult
 from wearline_train.evaluate.held_out import Evaluation, Scored
-from wearline_train.evaluate.maintenance import NEVER, compare_policies
 from wearline_train.evaluate.metrics import Metrics, calibration_error
 from wearline_train.evaluate.out_of_fold import OutOfFold
 from wearline_train.learn.folds import FOLDS
@@ -166,7 +165,7 @@ def tested(spec: Profile, evaluation: Evaluation) -> list[Section]:
     return sections
 
 
-def fault_section(results: Sequence[FaultResult], held_out: bool) -> Section:
+def fault_section(results: Sequence[FaultResult], held_out: bool, unit: str) -> Section:
     if not results:
         return Section("Sensor faults", notes=["No asset given reaches the critical state."])
     whose = "held-out assets" if held_out else "assets that were trained on, so not held out"
@@ -180,7 +179,7 @@ def fault_section(results: Sequence[FaultResult], held_out: bool) -> Section:
     ]
     rows = [
         [
-            r.name,
+            r.name.replace(" cycles", f" {unit}s"),
             *(str(r.called[state]) for state in called),
             *map(share, (r.safe, r.coverage, r.false_alarms)),
         ]
@@ -192,41 +191,6 @@ def fault_section(results: Sequence[FaultResult], held_out: bool) -> Section:
         "False alarms: healthy windows that are called critical with the same fault.",
     ]
     return Section(f"Sensor faults: {results[0].windows} critical windows of {whose}", [header, *rows], notes)
-
-
-def maintenance(evaluation: Evaluation, bins: RulBins, cost_ratio: float, lead: int) -> list[Section]:
-    own = evaluation.whole.records if evaluation.whole else []
-    records, whose = own or evaluation.out_of_fold.records, "in the data given" if own else "out of fold"
-    source = (
-        [] if own else ["These are the training assets' figures: the data given has no new life that failed."]
-    )
-    first = np.array([record.first_critical for record in records])
-    warned = first[first != NEVER]
-    too_early = 2 * bins.critical
-    early = [record for record in records if record.first_critical > too_early]
-    spread = f"{warned.min()} / {np.median(warned):.0f} / {warned.max()}" if len(warned) else "-"
-    rows = [
-        ["", "Result"],
-        ["Cycles of warning: least / median / most", spread],
-        ["Failures never called critical", str(len(first) - len(warned))],
-        [f"Failures with {lead} cycles of warning or less", str(int((first <= lead).sum()))],
-        [
-            f"First called critical over {too_early} cycles early",
-            f"{len(early)} ({len(early) / len(first):.1%})",
-        ],
-        ["Of those, assets whose wear later fell, as after an overhaul", str(sum(r.repaired for r in early))],
-    ]
-    policies = compare_policies(records, bins, cost_ratio, lead)
-    costs = []
-    for p in policies:
-        over = p.cost / policies[0].cost - 1
-        costs.append([p.name, f"{1000 * p.cost:.3f}", f"{over:+.1%}", str(p.failures), f"{p.wasted:.1f}"])
-    header = ["Policy", "Cost per 1,000 cycles", "Over perfect", "Failures", "Cycles wasted, mean"]
-    terms = f"A replacement costs 1 and comes {lead} cycles after its order. A failure costs {cost_ratio:g}."
-    return [
-        Section(f"The first critical call: {len(records)} whole lives, {whose}", rows, source),
-        Section(f"What maintenance would cost, {whose}", [header, *costs], [terms, *source]),
-    ]
 
 
 def compared(results: losses.Results) -> Section:

@@ -37,6 +37,9 @@ def upgrade() -> None:
         Column("silent_at", Double),
         Column("overdue_at", Double),
         Column("newest", Double),
+        Column("seen", Double),
+        Column("since", Double),
+        Column("due", Double),
         Column("scored_by", Text),
         UniqueConstraint("fleet_id", "name"),
     )

@@ -1,0 +1,46 @@
+"""A prediction in dates, for a fleet whose rows have them."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from wearline.limits import MOST_STRAYS
+from wearline.scoring.prediction import Due, Outcome, Prediction
+from wearline.window import Window
+
+DAY = 86_400
+
+
+def moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def reading_time(seconds: float, period: float) -> str:
+    """With a period of a day or more, times are those of the plant's clock, which has no zone."""
+    when = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
+    text = when.isoformat(timespec="milliseconds" if seconds % 1 else "seconds")
+    return text.removesuffix("T00:00:00") if period >= DAY else f"{text}Z"
+
+
+def due_at(prediction: Prediction, start: float, period: float, healthy: int) -> float | None:
+    """When failure is expected, if the newest reading was at `start`."""
+    cycles = round(prediction.rul)
+    return None if prediction.state == "healthy" or cycles >= healthy else start + cycles * period
+
+
+def due(prediction: Prediction, start: float, period: float, healthy: int) -> Due:
+    low, high = prediction.rul_band.low, prediction.rul_band.high
+    times = (
+        due_at(prediction, start, period, healthy),
+        None if low >= healthy else start + low * period,
+        None if high is None else start + high * period,
+    )
+    return Due(*(None if at is None else moment(at)[: 10 if period >= DAY else None] for at in times))
+
+
+def undoubted(window: Window, outcome: Outcome) -> int:
+    """How many of the window's rows are where they say."""
+    if not isinstance(outcome, Prediction) or all(n.code != "position_doubted" for n in outcome.warnings):
+        return len(window.readings)
+    steps = np.diff(window.numbers()[-1 - MOST_STRAYS :])
+    return len(window.readings) - len(steps) + int((steps > steps.max() / 2).argmax())
