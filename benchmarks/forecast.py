@@ -44,7 +44,7 @@ def coverage(predictor: Predictor, known: Known, size: int, horizon: int, fleets
     rng, held = np.random.default_rng(0), 0
     for _ in range(fleets):
         fleet = [known[i] for i in rng.choice(len(known), size)]
-        expected = expected_among([prediction for prediction, _ in fleet], predictor.estimator, horizon)
+        expected = expected_among([prediction for prediction, _ in fleet], predictor, horizon)
         held += expected.low <= sum(rul <= horizon for _, rul in fleet) <= expected.high
     return held / fleets
 

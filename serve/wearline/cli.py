@@ -164,7 +164,7 @@ def _score(args: argparse.Namespace) -> int:
     else:
         print(output.as_table(outcomes, options, predictor.spec.bins.healthy))
         horizon = predictor.spec.bins.critical if options.horizon is None else options.horizon
-        expected = expected_among(outcomes, predictor.estimator, horizon)
+        expected = expected_among(outcomes, predictor, horizon)
         print(
             f"\nExpected failures within {horizon} {predictor.spec.rul_unit}s of each asset's last reading: "
             f"{expected.mean:.1f} (5th to 95th percentile: {expected.low} to {expected.high})."

@@ -113,14 +113,23 @@ function summary(asset, { model, horizon, live }) {
   );
 }
 
-/** The second click of a double one on a row lands on whatever has opened over it. */
-function close(event) {
-  event.preventDefault();
-  if (!(event.detail > 1)) change({ asset: null });
-}
+const close = () => change({ asset: null });
 
+// The second click of a double one on a row lands on whatever has opened over it, which may record an event.
+for (const type of ["mousedown", "click"]) {
+  const ignore = (event) => {
+    if (event.detail < 2 || !(event.target === dialog || event.target.closest("button"))) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  dialog.addEventListener(type, ignore, { capture: true });
+}
 onEvent((event) => amend("Recording", (task) => recordEvent({ ...event, asset_id: open.name }, task)));
 byId("close-asset").addEventListener("click", close);
-dialog.addEventListener("cancel", close);
+dialog.addEventListener("close", () => open && !dialog.open && close());
 // The dialog's children fill it, so a press on the dialog itself is one on its backdrop.
-dialog.addEventListener("mousedown", (event) => event.target === dialog && close(event));
+dialog.addEventListener("mousedown", (event) => {
+  if (event.target !== dialog) return;
+  event.preventDefault();
+  close();
+});

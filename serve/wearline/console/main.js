@@ -35,7 +35,7 @@ function navigate() {
   byId("to-live").ariaCurrent = view.file ? null : "page";
   byId("to-file").ariaCurrent = view.file ? "page" : null;
   // The last fleet goes at once, so that it is never mistaken for one that then fails to load.
-  if (view.file !== listed.file) leave();
+  if (!fleet || view.file !== listed.file) leave();
   if (fleet && listOf(view) === listOf(listed)) showAsset(view.asset, fleet, refresh);
   else if (fleet?.file && fleet.file.scoring === scoringOf(view, fleet.model)) {
     present(fileFleet(fleet.file, view), view);
@@ -70,15 +70,15 @@ async function load(task) {
       leave();
       askAbout(view, error.problem ?? {});
     } else if (fleet) {
-      goTo(listed, { replace: true, quietly: true });
+      goTo({ ...listed, asset: null }, { replace: true, quietly: true });
       showFleet(fleet, listed);
     } else showStart();
     throw error;
   }
 }
 
-function present(loaded, view) {
-  const [arriving, refreshing] = [byId("fleet").hidden, view === listed];
+function present(loaded, view, { refreshing = false } = {}) {
+  const arriving = byId("fleet").hidden;
   [fleet, listed, updated] = [loaded, view, new Date()];
   byId("stale").hidden = true;
   if (fleet.live && !Object.values(fleet.counts).some(Boolean)) return showStart({ empty: true });
@@ -91,14 +91,17 @@ function present(loaded, view) {
 
 /** It shows no progress. A failure leaves the figures in place, and says how old they are. */
 async function refresh() {
-  const before = listed;
-  if (!fleet?.live || listOf(before) !== listOf(currentView())) return;
+  const [before, view] = [fleet, currentView()];
+  if (view.file || (fleet && listOf(listed) !== listOf(view))) return;
   const task = { signal: AbortSignal.timeout(6 * REFRESH), unattended: true };
+  const overtaken = () => fleet !== before || listOf(view) !== listOf(currentView());
   try {
-    const loaded = await liveFleet(before, await loadModel(task), task);
-    if (listed === before && listOf(before) === listOf(currentView())) present(loaded, before);
+    const loaded = await liveFleet(view, await loadModel(task), task);
+    if (overtaken()) return;
+    if (!fleet) activity.cancel(); // which says why the first try failed
+    present(loaded, view, { refreshing: true });
   } catch (error) {
-    if (listed !== before) return;
+    if (!fleet || overtaken()) return;
     byId("stale").textContent = `Not updated since ${clock(updated)}. ${error.message}`;
     byId("stale").hidden = false;
   }

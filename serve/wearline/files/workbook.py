@@ -14,11 +14,13 @@ import polars as pl
 from wearline.errors import BadInput, TooLarge
 from wearline.files.hints import Hints
 from wearline.files.table import Table, under_header
-from wearline.limits import MAX_WORKBOOK, require_unpackable
+from wearline.limits import MAX_CELLS, MAX_WORKBOOK, require_unpackable
 
 CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*?(?<!/)>.*?</(?:\w+:)?c>', re.DOTALL)
 EXTENT = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
 MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
+PLACE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,9})(\d{1,18})""")
+ROW, CELL_TAG = (re.compile(rb"<(?:\w+:)?%b\b" % tag) for tag in (b"row", b"c"))
 SPARE_CELLS = 500_000  # that a sheet may span, beyond one for each byte of it
 
 
@@ -70,12 +72,25 @@ def _survey(content: bytes, source: str, limited: bool) -> tuple[bytes, list[tup
         parts = {name: book.read(name) for name in book.namelist()}
     sheets = {name: xml for name, xml in parts.items() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)}
     tidied = {name: _without_strays(xml, source) for name, xml in sheets.items()}
+    if limited and sum(_span(xml) for xml in (parts | tidied).values() if b"sheetData" in xml) > MAX_CELLS:
+        message = (
+            f"{source} spans over {MAX_CELLS:,} cells. Delete those far from its table, or save it as CSV."
+        )
+        raise TooLarge("file_too_large", message)
     if tidied != sheets:
         with zipfile.ZipFile(buffer := io.BytesIO(), "w") as book:
             for name, part in (parts | tidied).items():
                 book.writestr(name, part)
         content = buffer.getvalue()
     return content, MERGED.findall(max(sheets.values(), key=len, default=b""))
+
+
+def _span(xml: bytes) -> int:
+    """The most cells that a sheet can take up, whatever it says of its own extent."""
+    columns, numbers = map(set, zip((b"", b"0"), *PLACE.findall(xml), strict=True))
+    rows = ROW.split(xml)
+    width = max(*map(_number, columns), *(len(CELL_TAG.findall(row)) for row in rows))
+    return width * max(len(rows), *map(int, numbers))
 
 
 def _without_strays(xml: bytes, source: str) -> bytes:

@@ -109,7 +109,7 @@ class Items:
         start = newest - newest % DAY if self.period >= DAY else newest
         return min(self.healthy, max(0, int((self.today - start) // self.period)))
 
-    def chances(self, stored: Sequence[bytes], horizon: int, waited: int = 0) -> Floats:
+    def chances(self, stored: Sequence[bytes], horizon: float, waited: int = 0) -> Floats:
         """Of failing within the horizon, for assets that have `waited` so long and are still running."""
         distribution = np.frombuffer(b"".join(stored), "<f4").reshape(len(stored), -1)[:, 2:]
         by = partial(self.ledger.predictor.estimator.failure_probability, distribution)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from wearline.arrays import Floats
 from wearline.errors import NotFound, shorten
-from wearline.fleet.forecast import ExpectedFailures, TrackRecord, expected_failures, track_record
+from wearline.fleet.forecast import ExpectedFailures, TrackRecord, expected_failures, horizons, track_record
 from wearline.fleet.history import Histories
 from wearline.fleet.items import Items
 from wearline.fleet.judging import places, window_of
@@ -100,7 +100,7 @@ def one_asset(ledger: Ledger, name: str, options: Options) -> dict[str, Any]:
 
 def overview(ledger: Ledger, horizon: int) -> Overview:
     with ledger.database.reading() as connection:
-        items = Items(ledger, 0)
+        items, within = Items(ledger, 0), horizons(ledger.spec, horizon)
         counts = dict.fromkeys(RANKS, 0) | assets.count_states(connection, ledger.id)
         silent = assets.find_assets(connection, ledger.id, Wanted(silent=True), items.now)
         parts, overdue = list[Floats](), 0
@@ -111,8 +111,10 @@ def overview(ledger: Ledger, horizon: int) -> Overview:
                     overdue += 1
                 elif items.is_current(stored) and (waited := items.waited(seen)) < items.healthy:
                     by_wait[waited].append(stored)
-            parts += [items.chances(own, horizon, waited) for waited, own in by_wait.items()]
-        chances = np.concatenate([[], *parts])
+            parts += [
+                np.array([items.chances(own, h, waited) for h in within]) for waited, own in by_wait.items()
+            ]
+        chances = np.hstack([np.empty((len(within), 0)), *parts])
         return Overview(
             ledger.name or "",
             counts,
@@ -120,7 +122,7 @@ def overview(ledger: Ledger, horizon: int) -> Overview:
             horizon,
             expected_failures(chances),
             overdue,
-            sum(counts[state] for state in (*STATES, "unscored")) - overdue - len(chances),
+            sum(counts[state] for state in (*STATES, "unscored")) - overdue - chances.shape[1],
             track_record(*events.outcomes(connection, ledger.id)),
         )
 

@@ -65,7 +65,7 @@ async def predict_batch(service: Service, call: Call) -> Reply:
         listing = as_items(outcomes), options, date_columns(outcomes)
         return Reply((await asyncio.to_thread(as_csv, *listing, horizon=options.horizon)).encode(), CSV)
     if options.horizon is not None:
-        told["expected_failures"] = expected_among(outcomes, service.predictor.estimator, options.horizon)
+        told["expected_failures"] = expected_among(outcomes, service.predictor, options.horizon)
     return Reply(b'{"items":%b,%b' % (as_json(outcomes), _encode(told)[1:]))
 
 

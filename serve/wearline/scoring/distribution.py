@@ -65,7 +65,7 @@ class Estimator:
         )
         return (1 - degrading) / 2, (degrading - critical) / 2
 
-    def failure_probability(self, distribution: Floats, within: int) -> Floats:
+    def failure_probability(self, distribution: Floats, within: float) -> Floats:
         share = np.clip((within + 1 - self.edges[:-1]) / np.diff(self.edges), 0, 1)
         chance: Floats = np.minimum(distribution[..., :-1] @ share, 1)
         return chance

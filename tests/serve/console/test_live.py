@@ -180,3 +180,28 @@ def test_a_phone_sorts_with_the_control_and_the_figure_in_view(visit, plant):
         expect(part).to_be_in_viewport(ratio=1)
     expect(console.page.locator("#rows .sorted").first).to_have_text(spelt(TODAY - timedelta(40)))
     assert console.page.locator("html").evaluate("page => page.scrollWidth <= page.clientWidth")
+
+
+def test_a_double_click_records_nothing_and_escape_closes_a_linked_asset(visit, plant):
+    console = visit(plant.server.url, "/#asset=worn")
+    page = console.page
+    expect(page.locator(".readout")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page).to_have_url(f"{plant.server.url}/")
+    console.open_asset("worn")
+    asked = []
+    page.route("**/events", lambda route: asked.append(route.abort()))
+    console.button("Record").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    console.button("Close").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert not asked
+
+
+def test_it_recovers_from_a_first_load_that_failed(live):
+    live.page.route("**/fleet?*", lambda route: route.fulfill(status=503), times=1)
+    live.page.reload()
+    expect(live.problem).to_contain_text("status 503")
+    expect(live.button("spent")).to_be_visible()
+    expect(live.problem).to_have_count(0)

@@ -28,7 +28,7 @@ def test_it_opens_with_three_sentences_that_agree_with_its_tables(page):
     assert (
         f"in {row('First called critical over')[1].split()[0]} of those lives raised a false alarm" in errors
     )
-    advised, fixed = (float(row(policy)[1]) for policy in ("Order when", "best fixed age"))
+    advised, fixed = (float(row(policy)[1]) for policy in ("Order at the first", "best fixed age"))
     assert int(re.search(r"saves (\d+)%", saving)[1]) == pytest.approx(100 * (1 - advised / fixed), abs=0.6)
 
 

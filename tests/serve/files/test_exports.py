@@ -1,6 +1,8 @@
 """What historians, databases and spreadsheets write gives the result of the plain table."""
 
 import gzip
+import io
+import zipfile
 from contextlib import suppress
 from datetime import timedelta
 
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 from tests.serve.files.reader import CHANNELS, COUNTED, read
 from tests.serving import running
 from wearline.errors import BadInput, TooLarge, WearlineError
+from wearline.limits import MAX_WORKBOOK
 
 
 def long(frame, tag="tag", value="value"):
@@ -157,3 +160,24 @@ def test_every_export_gives_the_same_answers_when_posted(pumps, pump_model):
         assert {name: posted(form(pumps)) for name, form in forms.items()} == dict.fromkeys(
             forms, posted(pumps)
         )
+
+
+@pytest.mark.parametrize(
+    ("part", "old", "new", "said"),
+    [
+        ("xl/worksheets/sheet1.xml", b'r="C3"', b'r="XFD900000"', "spans over"),
+        ("xl/worksheets/sheet1.xml", b"<sheetData>", b"<sheetData>" + b" " * MAX_WORKBOOK, "unpacks to over"),
+        ("xl/workbook.xml", None, None, "not an xlsx workbook"),
+    ],
+    ids=["far cell", "large", "another archive"],
+)
+def test_a_posted_workbook_is_held_to_the_services_limits(server, part, old, new, said):
+    pl.DataFrame({name: [1, 2] for name in "abc"}).write_excel(sound := io.BytesIO())
+    with (
+        zipfile.ZipFile(sound) as book,
+        zipfile.ZipFile(spoilt := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as out,
+    ):
+        for name in book.namelist():
+            if name != part or old:
+                out.writestr(name, book.read(name).replace(old, new) if name == part else book.read(name))
+    assert said in server.client.post("/predict/batch", content=spoilt.getvalue()).json()["error"]["message"]

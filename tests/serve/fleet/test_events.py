@@ -11,7 +11,7 @@ from tests.serve.fleet.test_alerts import codes, predict
 def test_an_event_ends_a_life_and_taking_it_back_restores_it(engines, life, name, kind, state):
     rows = engine_rows(name, life)
     before = engines.item(rows)
-    event = engines.event(name, kind)
+    timeline, event = engines.get(name)["timeline"], engines.event(name, kind)
     assert (engines.state(name), engines.alerts(name), engines.get(name)["events"]) == (
         (state, False),
         set(),
@@ -23,7 +23,7 @@ def test_an_event_ends_a_life_and_taking_it_back_restores_it(engines, life, name
         (state, False),
     )
     engines.call("DELETE", f"/events/{event['id']}")
-    assert engines.get(name) == before | {"events": []}
+    assert engines.get(name) == before | {"events": [], "timeline": timeline}
     assert engines.client.delete(f"/events/{event['id']}").status_code == 404
 
 

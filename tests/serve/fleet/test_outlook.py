@@ -83,4 +83,4 @@ def test_score_speaks_in_dates_and_leaves_out_what_has_failed(pump_file, pump_mo
 
 def test_the_range_holds_on_new_fleets(pump_model):
     predictor = Predictor(pump_model)
-    assert forecast.coverage(predictor, forecast.pumps(predictor, 400), 50, 60, fleets=200) >= 0.87
+    assert forecast.coverage(predictor, forecast.pumps(predictor, 400), 200, 90, fleets=200) >= 0.87

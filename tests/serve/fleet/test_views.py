@@ -48,5 +48,11 @@ def test_the_forecast_adds_up_the_assets_that_run_and_the_record_counts_watched_
 @given(chances=st.lists(st.floats(0.01, 0.99), min_size=1, max_size=40), seed=st.integers(0, 99))
 def test_the_range_of_failures_agrees_with_scipy(chances, seed):
     chances = np.array(chances) * np.random.default_rng(seed).uniform(0.9, 1, len(chances))
-    found = expected_failures(chances)
+    found = expected_failures(np.tile(chances, (3, 1)))
     assert [found.low, found.high] == stats.poisson_binom(chances).ppf([0.05, 0.95]).tolist()
+
+
+def test_an_error_that_all_assets_share_widens_the_range():
+    """10,000 even chances have a standard deviation of 50, and with one of 120 beside it that makes 130."""
+    found = expected_failures(np.full((3, 10_000), [[0.5], [0.49], [0.512]]))
+    assert [found.low, found.high] == pytest.approx(stats.norm(5_000, 130).ppf([0.05, 0.95]), abs=2)

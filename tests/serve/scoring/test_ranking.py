@@ -23,7 +23,7 @@ def test_the_most_urgent_come_first_in_every_format(score):
     assert list(dict.fromkeys(reply["state"] for reply in replies)) == ["critical", "degrading", "healthy"]
     assert [reply["rul"] for reply in replies] == sorted(reply["rul"] for reply in replies)
     assert [row["asset_id"] for row in csv.DictReader(io.StringIO(score(FLEET, "--format", "csv")[1]))] == ids
-    assert [line.split()[0] for line in score(FLEET)[1].splitlines()[1:]] == ids
+    assert [line.split()[0] for line in score(FLEET)[1].splitlines()[1:-2]] == ids
 
 
 def test_the_service_gives_the_same_replies_for_the_file(score, server):

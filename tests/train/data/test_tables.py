@@ -45,7 +45,8 @@ def test_the_model_is_served_by_channel_name_with_rul_in_days(pump_model, pumps)
 
 
 def test_score_reads_the_file_that_was_fitted(pump_model, pump_file, pumps, capsys):
-    assert wearline(["score", str(pump_file), "--model", str(pump_model), "--format", "json"]) == 0
+    options = ["--model", str(pump_model), "--format", "json", "--failed-column", "none"]
+    assert wearline(["score", str(pump_file), *options]) == 0
     critical = {
         reply["asset_id"] for reply in json.loads(capsys.readouterr().out) if reply["state"] == "critical"
     }

@@ -33,8 +33,8 @@ def gains(evaluation: Evaluation, spec: Profile, cost_ratio: float, lead: int) -
     terms = f"a replacement takes {lead} {units} to come and a failure costs {cost_ratio:g} times as much"
     sentences = [
         _notice(warnings, units),
-        _errors(len(records), warnings, f"{too_early} {units}", too_early, false_alarms),
-        _saving(policies[1], policies[3], terms),
+        _errors(len(records), warnings, units, too_early, false_alarms),
+        _saving(policies[2], policies[3], terms),
     ]
     costs = [
         [
@@ -78,7 +78,9 @@ def _notice(warnings: list[int], units: str) -> str:
     )
 
 
-def _errors(failures: int, warnings: list[int], span: str, too_early: int, false_alarms: float | None) -> str:
+def _errors(
+    failures: int, warnings: list[int], units: str, too_early: int, false_alarms: float | None
+) -> str:
     others = (
         ""
         if false_alarms is None
@@ -87,14 +89,14 @@ def _errors(failures: int, warnings: list[int], span: str, too_early: int, false
     return (
         f"It missed {failures - len(warnings):,} of {failures:,} failures, and in "
         f"{sum(left > too_early for left in warnings):,} of those lives raised a false alarm, "
-        f"with over {span} still to run{others}."
+        f"with over {too_early} {units} still to run{others}."
     )
 
 
 def _saving(advised: Policy, fixed: Policy, terms: str) -> str:
     saved = 1 - advised.cost / fixed.cost
     outcome = f"saves {saved:.0%} against" if saved >= 0 else f"costs {-saved:.0%} more than"
-    return f"Replacing on its advice {outcome} replacing at the best fixed age, if {terms}."
+    return f"Ordering at its first alarm {outcome} replacing at the best fixed age, if {terms}."
 
 
 def _notice_rows(
