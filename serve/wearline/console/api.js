@@ -37,8 +37,10 @@ function send(method, url, body, { signal, report }) {
     const isFile = body instanceof Blob;
     request.open(method, url);
     if (authorization()) request.setRequestHeader("Authorization", authorization());
-    if (body) request.setRequestHeader("Content-Type", isFile ? "application/octet-stream" : "application/json");
-    if (isFile) request.upload.onprogress = ({ loaded, total }) => report(loaded < total ? loaded / total : null);
+    if (body)
+      request.setRequestHeader("Content-Type", isFile ? "application/octet-stream" : "application/json");
+    if (isFile)
+      request.upload.onprogress = ({ loaded, total }) => report(loaded < total ? loaded / total : null);
     request.onload = () => resolve(request);
     request.onerror = () =>
       reject(new Error("The service cannot be reached. Check that it is running, and try again."));

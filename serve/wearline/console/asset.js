@@ -21,7 +21,8 @@ export function showAsset(name, fleet, refresh) {
   if (name !== undefined && name === open?.name) {
     Object.assign(open, { fleet, refresh });
     // The fleet's view says so if the service is out of reach.
-    if (fleet.live && open.drawn) update(open, { signal: AbortSignal.timeout(30_000), unattended: true }).catch(() => {});
+    if (fleet.live && open.drawn)
+      update(open, { signal: AbortSignal.timeout(30_000), unattended: true }).catch(() => {});
     return;
   }
   const last = open;
@@ -49,7 +50,10 @@ async function update(own, task) {
   byId("asset-summary").replaceChildren(summary(asset, fleet));
   if (fleet.live) {
     const undo = ({ id }) => amend("Undoing", (task) => undoEvent(id, task));
-    byId("timeline").replaceChildren(timelineChart(asset, fleet.model) ?? "", timelineList(asset, fleet.model, undo));
+    byId("timeline").replaceChildren(
+      timelineChart(asset, fleet.model) ?? "",
+      timelineList(asset, fleet.model, undo),
+    );
     byId("logbook").hidden = false;
   }
   if (!asset.rul_band) return byId("asset-history").replaceChildren();
@@ -74,11 +78,14 @@ function amend(label, write) {
 }
 
 function summary(asset, { model, horizon, live }) {
-  const note = (kind, lead, text) => html("p", { class: `refusal ${kind}` }, html("strong", {}, lead), " ", text);
+  const note = (kind, lead, text) =>
+    html("p", { class: `refusal ${kind}` }, html("strong", {}, lead), " ", text);
   const stopped = "What follows is from then. Check its sensors and their connection.";
   const notes = [
-    asset.state === "unscored" && note("unscored", "This asset may be in any state, critical included.", asset.reason),
-    ENDED.includes(asset.state) && note("failed", "Out of service.", "It is ranked again when newer readings come."),
+    asset.state === "unscored" &&
+      note("unscored", "This asset may be in any state, critical included.", asset.reason),
+    ENDED.includes(asset.state) &&
+      note("failed", "Out of service.", "It is ranked again when newer readings come."),
     asset.silent && note("silent", `Silent since ${when(asset.seen, model)}.`, stopped),
     asset.unread && note("unscored", "A newer reading could not be stored.", plainly(asset.unread.message)),
   ];
@@ -90,12 +97,14 @@ function summary(asset, { model, horizon, live }) {
     figure("Remaining useful life", remaining(asset, model), units(model)),
     figure(`${percent(asset.rul_band.confidence)} band`, bandEnds(asset.rul_band)),
     asset.chance !== undefined && figure(`Fails within ${integer(horizon)}`, percent(asset.chance)),
-    asset.due?.expected && figure(asset.overdue ? "Overdue since" : "Due by", when(asset.due.expected, model)),
+    asset.due?.expected &&
+      figure(asset.overdue ? "Overdue since" : "Due by", when(asset.due.expected, model)),
     asset.cycle !== null && figure("Age", integer(asset.cycle), units(model)),
   );
   const { earliest, latest } = asset.due?.expected ? asset.due : {};
   const facts = [
-    earliest && `The band runs from ${when(earliest, model)}${latest ? ` to ${when(latest, model)}` : " on"}.`,
+    earliest &&
+      `The band runs from ${when(earliest, model)}${latest ? ` to ${when(latest, model)}` : " on"}.`,
     asset.seen && `Last seen ${when(asset.seen, model)}.`,
     live && asset.alert && asset.state !== "critical" && "Its alert stays open until it is clearly sound.",
     `Chance of each state: ${chances.join(" · ")}`,

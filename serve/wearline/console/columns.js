@@ -57,8 +57,13 @@ export function columnsFor({ model, horizon, assets, live }) {
     },
     { ...chance("failure", "Fails", `within ${integer(horizon)}`, (asset) => asset.chance), cell: failing },
     ...(live || dated
-      ? [date("since", "Critical since", (asset) => asset.since), date("seen", "Last seen", (asset) => asset.seen)]
-      : PREDICTED.map((state) => chance(state, STATES[state].name, "chance", (asset) => asset.probabilities[state]))),
+      ? [
+          date("since", "Critical since", (asset) => asset.since),
+          date("seen", "Last seen", (asset) => asset.seen),
+        ]
+      : PREDICTED.map((state) =>
+          chance(state, STATES[state].name, "chance", (asset) => asset.probabilities[state]),
+        )),
     {
       id: "warnings",
       title: "Warnings",
@@ -95,13 +100,18 @@ export function assetRow(asset, columns, sort) {
   const filled = columns.filter((column) => column.ofEveryAsset || asset.rul_band);
   const cells = filled.map(({ id, label, title, cell }) => {
     // A phone has no heading above a cell, so the cell carries its own label.
-    const attributes = { "data-column": id, "data-label": label ?? title, class: id === sort ? "sorted" : "" };
+    const attributes = {
+      "data-column": id,
+      "data-label": label ?? title,
+      class: id === sort ? "sorted" : "",
+    };
     return id === "asset"
       ? html("th", { scope: "row", ...attributes }, cell(asset))
       : html("td", attributes, cell(asset));
   });
   const why = asset.reason ?? "It is ranked again when newer readings come.";
-  const reason = !asset.rul_band && html("td", { class: "reason", colspan: columns.length - filled.length }, why);
+  const reason =
+    !asset.rul_band && html("td", { class: "reason", colspan: columns.length - filled.length }, why);
   return html("tr", { class: `${asset.state} ${asset.silent ? "stopped" : ""}` }, cells, reason);
 }
 

@@ -21,7 +21,11 @@ export function driverCards(asset, model) {
       ),
     );
   return [
-    section("Sensors that move the prediction most", `${drift} ${cycleAxisName(asset, model)}.`, asset.drivers),
+    section(
+      "Sensors that move the prediction most",
+      `${drift} ${cycleAxisName(asset, model)}.`,
+      asset.drivers,
+    ),
     asset.left_out ? section("Other sensors with readings left out", "Drawn likewise.", asset.left_out) : "",
   ];
 }

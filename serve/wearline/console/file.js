@@ -45,7 +45,14 @@ export async function scoreFile(view, model, task) {
   const withoutIds = items.length === 1 && items[0].asset_id === UPLOAD;
   const assets = items.map((item, place) => ({ ...shown(item, source, withoutIds), place }));
   const named = withoutIds && { asset_id: source.name.slice(0, model.limits.id_characters) };
-  return { ...file, scoring: scoringOf(view, model), assets: assets.sort(byUrgency), columns, expected_failures, named };
+  return {
+    ...file,
+    scoring: scoringOf(view, model),
+    assets: assets.sort(byUrgency),
+    columns,
+    expected_failures,
+    named,
+  };
 }
 
 function shown(item, source, withoutIds) {
@@ -72,7 +79,15 @@ export function fileFleet(file, view) {
   const counts = Object.fromEntries(
     Object.keys(STATES).map((state) => [state, assets.filter((asset) => asset.state === state).length]),
   );
-  const fleet = { file, title: source.name, model, horizon, counts, expected_failures, unknown: counts.unscored };
+  const fleet = {
+    file,
+    title: source.name,
+    model,
+    horizon,
+    counts,
+    expected_failures,
+    unknown: counts.unscored,
+  };
   const columns = columnsFor({ ...fleet, assets });
   const matching = sorted(filtered(assets, view), columns, view);
 

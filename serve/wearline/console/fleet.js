@@ -18,7 +18,10 @@ const narrow = (changes, options) => change({ ...changes, page: null }, options)
 export function showFleet(fleet, view, refreshing = false) {
   const { model, counts } = fleet;
   const count = (states) => states.reduce((sum, state) => sum + counts[state], 0);
-  const facts = [`${counted(count(WATCHED), "asset")} in service`, fleet.live && `updated ${clock(new Date())}`];
+  const facts = [
+    `${counted(count(WATCHED), "asset")} in service`,
+    fleet.live && `updated ${clock(new Date())}`,
+  ];
   byId("fleet-facts").textContent = facts.filter(Boolean).join(" · ");
   // A refresh leaves alone what is being typed and, if it brings nothing new, a selection or a screen reader.
   if (!refreshing) byId("horizon").value = fleet.horizon;
@@ -54,9 +57,13 @@ export function showFleet(fleet, view, refreshing = false) {
   turning = false;
 }
 
-const drawnAs = ({ model, overview, total, assets }) => JSON.stringify([model.version, overview, total, assets]);
+const drawnAs = ({ model, overview, total, assets }) =>
+  JSON.stringify([model.version, overview, total, assets]);
 
-export const focusOn = (key) => byId("fleet").querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
+export const focusOn = (key) =>
+  byId("fleet")
+    .querySelector(`[data-key="${CSS.escape(key)}"]`)
+    ?.focus();
 
 function legend({ thresholds: { critical, healthy } }) {
   const rul = `RUL is the expected remaining useful life from the last reading, counted up to ${integer(healthy)}.`;
@@ -75,7 +82,11 @@ function countButton(state, { model, counts, silent }, view) {
   }[state];
   const button = html(
     "button",
-    { class: `count ${state} ${count ? "" : "none"}`, "data-key": state, "aria-pressed": view.state === state },
+    {
+      class: `count ${state} ${count ? "" : "none"}`,
+      "data-key": state,
+      "aria-pressed": view.state === state,
+    },
     badge(state),
     html("strong", {}, integer(count)),
     html("span", { class: "quiet small" }, meaning),
@@ -86,7 +97,8 @@ function countButton(state, { model, counts, silent }, view) {
 
 const toggle = (state) => narrow({ state: currentView().state !== state && state });
 
-const sortBy = (id) => narrow({ sort: id, descending: columns.find((column) => column.id === id).descending });
+const sortBy = (id) =>
+  narrow({ sort: id, descending: columns.find((column) => column.id === id).descending });
 
 const reverse = () => narrow({ descending: !currentView().descending });
 
@@ -101,7 +113,9 @@ function showSort({ sortable }, sort, descending) {
   };
   const choices = columns.filter(({ id }) => sortable.includes(id));
   byId("headings").replaceChildren(...columns.map(heading));
-  byId("sort").replaceChildren(...choices.map(({ id, label, title }) => html("option", { value: id }, label ?? title)));
+  byId("sort").replaceChildren(
+    ...choices.map(({ id, label, title }) => html("option", { value: id }, label ?? title)),
+  );
   byId("sort").value = sort;
   byId("reverse").textContent = descending ? "↓" : "↑";
   byId("reverse").ariaPressed = descending;

@@ -6,7 +6,8 @@ import { HINTS } from "./words.js";
 
 const [panel, form] = [byId("hints"), byId("hints-form")];
 
-export const hintsIn = (view) => given(Object.fromEntries(Object.keys(HINTS).map((name) => [name, view[name]])));
+export const hintsIn = (view) =>
+  given(Object.fromEntries(Object.keys(HINTS).map((name) => [name, view[name]])));
 
 export const hideHints = () => (panel.hidden = true);
 
@@ -14,7 +15,9 @@ export function showUsage(view, { asset, cycle, channels, unused, missing }) {
   const assets = asset ? `Assets by “${asset}”` : "No asset column was found, so the file is one asset";
   const order = cycle ? `ordered by “${cycle}”` : "in the order of its rows";
   const lists = Object.entries({ Channels: channels, "Not used": unused, Missing: missing });
-  const rest = lists.filter(([, names]) => names.length).map(([kind, names]) => `${kind}: ${names.join(", ")}.`);
+  const rest = lists
+    .filter(([, names]) => names.length)
+    .map(([kind, names]) => `${kind}: ${names.join(", ")}.`);
   show(view, `${assets}, ${order}`, rest.join(" "), [asset, cycle, ...unused]);
   byId("fleet-heading").after(panel);
   panel.open = !asset && !view.asset_column && unused.length > 0;

@@ -81,7 +81,13 @@ export function lifeChart(asset, model) {
     "section",
     { class: "life" },
     html("h3", {}, "Remaining life and state over time"),
-    html("p", {}, html("strong", {}, stateSince(trend, model)), " ", html("span", { class: "quiet" }, caption)),
+    html(
+      "p",
+      {},
+      html("strong", {}, stateSince(trend, model)),
+      " ",
+      html("span", { class: "quiet" }, caption),
+    ),
     html(
       "div",
       { class: "panel" },

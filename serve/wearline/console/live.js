@@ -28,7 +28,8 @@ export async function liveFleet(view, model, task, overview = null) {
     call("GET", "assets", task, { ...wanted, limit: PAGE, offset: offsetOf(view) }),
   ]);
   const path = (name) => `assets/${encodeURIComponent(name)}`;
-  const get = async (name, task, more) => shown(await call("GET", path(name), task, { horizon, ...more }), model);
+  const get = async (name, task, more) =>
+    shown(await call("GET", path(name), task, { horizon, ...more }), model);
   return {
     ...whole,
     overview: whole,

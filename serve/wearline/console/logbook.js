@@ -18,7 +18,9 @@ export function resetForm(model) {
     at.max = byDays(model) ? at.value : `${now.slice(0, 10)}T23:59`;
   } else Object.assign(at, { type: "number", min: 0, max: "", step: "any", placeholder: "The newest" });
   at.required = Boolean(model.period_seconds);
-  byId("event-when").textContent = model.period_seconds ? "When" : `At which ${model.cycle_column ?? "cycle"}`;
+  byId("event-when").textContent = model.period_seconds
+    ? "When"
+    : `At which ${model.cycle_column ?? "cycle"}`;
   showFields();
 }
 

@@ -63,7 +63,10 @@ async function load(task) {
       const file = await scoreFile(view, await loadModel(task), task);
       present(fileFleet(file, view), view);
       showUsage(view, file.columns);
-    } else present(await liveFleet(view, fleet?.model ?? (await loadModel(task)), task, fleet?.overview), view);
+    } else {
+      const model = fleet?.model ?? (await loadModel(task));
+      present(await liveFleet(view, model, task, fleet?.overview), view);
+    }
   } catch (error) {
     if (task.signal.aborted) throw error;
     if (view.file && error.status === 422) {
@@ -92,14 +95,14 @@ function present(loaded, view, { refreshing = false } = {}) {
 /** It shows no progress. A failure leaves the figures in place, and says how old they are. */
 async function refresh() {
   const [before, view] = [fleet, currentView()];
-  if (view.file || (fleet && listOf(listed) !== listOf(view))) return;
+  if (view.file) return;
   const task = { signal: AbortSignal.timeout(6 * REFRESH), unattended: true };
   const overtaken = () => fleet !== before || listOf(view) !== listOf(currentView());
   try {
     const loaded = await liveFleet(view, await loadModel(task), task);
     if (overtaken()) return;
     if (!fleet) activity.cancel(); // which says why the first try failed
-    present(loaded, view, { refreshing: true });
+    present(loaded, view, { refreshing: listOf(view) === listOf(listed) });
   } catch (error) {
     if (!fleet || overtaken()) return;
     byId("stale").textContent = `Not updated since ${clock(updated)}. ${error.message}`;
@@ -138,7 +141,9 @@ async function download(task) {
 
 function store() {
   const { file, title, counts } = fleet;
-  const marks = counts.failed ? " The failures that it marks are not stored, so record those afterwards." : "";
+  const marks = counts.failed
+    ? " The failures that it marks are not stored, so record those afterwards."
+    : "";
   if (!confirm(`Store the readings of ${title}? Its critical assets will raise alerts.${marks}`)) return;
   activity.run(`Storing ${title}`, async (task) => {
     const { stored, refused, errors } = await storeFile(file, task);

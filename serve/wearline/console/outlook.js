@@ -1,10 +1,11 @@
 // How many failures to expect, and how the alerts have turned out. The figures are the service's.
 
 import { figure, html } from "./dom.js";
-import { counted, decimal, integer, units } from "./words.js";
+import { byDays, counted, decimal, integer, units } from "./words.js";
 
 export function forecast({ live, model, horizon, expected_failures: { mean, low, high }, overdue, unknown }) {
-  const start = live && model.period_seconds ? "today" : "each asset's last reading";
+  const now = byDays(model) ? "today" : "now";
+  const start = live && model.period_seconds ? now : "each asset's last reading";
   const apart = [
     overdue > 0 && `${counted(overdue, "asset")} already overdue`,
     unknown > 0 && `${counted(unknown, "asset")} with no current prediction`,
@@ -27,9 +28,15 @@ export function forecast({ live, model, horizon, expected_failures: { mean, low,
 }
 
 export function trackRecord({ model, track_record: record }) {
-  const { failures_warned: warned, failures_missed: missed, median_notice: median, least_notice: least } = record;
+  const {
+    failures_warned: warned,
+    failures_missed: missed,
+    median_notice: median,
+    least_notice: least,
+  } = record;
   let note = "Record failures and overhauls on an asset's page, and they are counted here.";
-  if (median !== null) note = `Notice: typically ${decimal(median)} ${units(model)}, and ${decimal(least)} at the least.`;
+  if (median !== null)
+    note = `Notice: typically ${decimal(median)} ${units(model)}, and ${decimal(least)} at the least.`;
   return html(
     "div",
     {},

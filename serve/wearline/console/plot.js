@@ -1,7 +1,7 @@
 // What the charts share: scales, axes, and drawing at the width that they are given.
 
 import { html, svg } from "./dom.js";
-import { byDays, instant, integer, units, when } from "./words.js";
+import { instant, integer, tickDate, units } from "./words.js";
 
 /** Maps [from, to] onto pixels [start, end]. A domain of one value maps to the middle. */
 export function scale([from, to], [start, end]) {
@@ -33,12 +33,12 @@ export function positionAxis(span, x, [left, right], top, model) {
       label(integer(cycle), x(cycle), top + 14, "middle"),
     );
   }
-  const gaps = Math.floor((right - left) / (byDays(model) ? 140 : 220)) || 1;
+  const gaps = Math.floor((right - left) / 140) || 1;
   const count = Math.min(gaps, Math.round((span[1] - span[0]) / (1000 * model.period_seconds)));
   const anchors = { 0: "start", [count]: count ? "end" : "middle" };
   return Array.from({ length: count + 1 }, (_, index) => {
     const at = span[0] + ((span[1] - span[0]) * index) / (count || 1);
-    return label(when(at, model), x(at), top + 14, anchors[index] ?? "middle");
+    return label(tickDate(at, model), x(at), top + 14, anchors[index] ?? "middle");
   });
 }
 
@@ -52,7 +52,9 @@ export function cycleAxis({ trend }, model, span, x, across, top) {
 
 export function cycleAxisName({ cycle, trend }, model) {
   if (trend.at(-1).time) return "By date";
-  return cycle === null ? `Counted in ${units(model)}, from 1 at the first reading` : `Age in ${units(model)}`;
+  return cycle === null
+    ? `Counted in ${units(model)}, from 1 at the first reading`
+    : `Age in ${units(model)}`;
 }
 
 /** A chart that is drawn again when its width changes, so that its text keeps its size. */

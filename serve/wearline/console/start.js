@@ -22,7 +22,12 @@ export function describeModel(model) {
 }
 
 function describeColumn({ name, description, unit }) {
-  return html("div", {}, html("dt", {}, name), html("dd", {}, [description, unit].filter(Boolean).join(", ")));
+  return html(
+    "div",
+    {},
+    html("dt", {}, name),
+    html("dd", {}, [description, unit].filter(Boolean).join(", ")),
+  );
 }
 
 export function showStart({ empty = false } = {}) {
@@ -34,7 +39,8 @@ export function showStart({ empty = false } = {}) {
 }
 
 export function onFiles(open) {
-  for (const id of ["choose", "choose-another"]) byId(id).addEventListener("click", () => byId("file").click());
+  for (const id of ["choose", "choose-another"])
+    byId(id).addEventListener("click", () => byId("file").click());
   byId("file").addEventListener("change", ({ target }) => {
     if (target.files.length) open([...target.files]);
     target.value = ""; // or choosing the same file again would fire nothing

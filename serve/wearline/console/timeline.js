@@ -11,7 +11,11 @@ const ENDINGS = {
   cleared: "and it ended by itself",
   retired: "until the asset was retired",
 };
-const MARKS = { overhaul: "m0-6l6 6-6 6-6-6z", failure: "m-5-5l10 10m0-10l-10 10", sensor_replaced: "m-4-4h8v8h-8z" };
+const MARKS = {
+  overhaul: "m0-6l6 6-6 6-6-6z",
+  failure: "m-5-5l10 10m0-10l-10 10",
+  sensor_replaced: "m-4-4h8v8h-8z",
+};
 const [LEFT, RIGHT, LANE] = [70, 14, 24];
 const LANES = ["Lives", "Alerts", "Events"];
 
@@ -30,7 +34,13 @@ export function timelineChart({ timeline: { lives, alerts }, events }, model) {
     const bar = (kind, lane, { start, end }) => {
       if (start === null && end === null) return null;
       const [from, to] = [x(number(start ?? end)), x(number(end ?? start))];
-      const shape = { x: from + 1, width: Math.max(3, to - from - 2), y: middle(lane) - 6, height: 12, rx: 2 };
+      const shape = {
+        x: from + 1,
+        width: Math.max(3, to - from - 2),
+        y: middle(lane) - 6,
+        height: 12,
+        rx: 2,
+      };
       return svg("rect", { class: kind, ...shape });
     };
     return [
@@ -41,7 +51,10 @@ export function timelineChart({ timeline: { lives, alerts }, events }, model) {
       lives.map((life) => bar("span", "Lives", life)),
       alerts.map((alert) => bar("spell", "Alerts", alert)),
       events.map(({ kind, time, cycle }) =>
-        svg("path", { class: `event ${kind}`, d: `M${x(number(time ?? cycle))} ${middle("Events")}${MARKS[kind]}` }),
+        svg("path", {
+          class: `event ${kind}`,
+          d: `M${x(number(time ?? cycle))} ${middle("Events")}${MARKS[kind]}`,
+        }),
       ),
       positionAxis(span, x, across, LANES.length * LANE, model),
     ];
@@ -60,7 +73,10 @@ export function timelineList({ timeline: { alerts }, events }, model, undo) {
   const alertEntry = ({ start, end, since, ended_by: cause }) => {
     const from = start === null ? when(since) : place(start, model);
     const until = cause && end !== null && end !== start ? ` to ${place(end, model)}` : "";
-    return [number(start) ?? Infinity, html("li", {}, `Alert from ${from}${until}, ${ENDINGS[cause] ?? "still open"}`)];
+    return [
+      number(start) ?? Infinity,
+      html("li", {}, `Alert from ${from}${until}, ${ENDINGS[cause] ?? "still open"}`),
+    ];
   };
   const entries = [...events.map(eventEntry), ...alerts.map(alertEntry)].sort(([a], [b]) => b - a);
   if (!entries.length) return html("p", { class: "quiet" }, "No alerts or events so far.");

@@ -43,9 +43,9 @@ export function warningName({ code, channel }) {
 
 const DATE = { day: "numeric", month: "short", year: "numeric" };
 const TIME = { hour: "2-digit", minute: "2-digit" };
-const [days, moments, times] = [{ ...DATE, timeZone: "UTC" }, { ...DATE, ...TIME }, TIME].map(
-  (parts) => new Intl.DateTimeFormat("en-GB", parts),
-);
+const dates = (parts) => new Intl.DateTimeFormat("en-GB", parts);
+const [days, moments, times] = [{ ...DATE, timeZone: "UTC" }, { ...DATE, ...TIME }, TIME].map(dates);
+const yearless = dates({ ...DATE, ...TIME, year: undefined });
 
 /** Such a fleet's dates are the plant's own, with no zone. Any other time is shown in the reader's. */
 export const byDays = (model) => model?.period_seconds >= 86_400;
@@ -55,6 +55,8 @@ export const instant = (text) => Date.parse(/T[\d:.]+$/.test(text) ? `${text}Z` 
 
 export const when = (time, model) =>
   (byDays(model) ? days : moments).format(typeof time === "string" ? instant(time) : time);
+
+export const tickDate = (time, model) => (byDays(model) ? days : yearless).format(time);
 
 export const clock = (date) => times.format(date);
 
@@ -71,5 +73,7 @@ export const HINTS = {
 /** The service names a parameter where this page has a field, and quotes as code. */
 export const plainly = (message) =>
   message
-    .replace(/the parameter (\w+)=/g, (all, name) => (Object.hasOwn(HINTS, name) ? `“${HINTS[name]}” set to ` : all))
+    .replace(/the parameter (\w+)=/g, (all, name) =>
+      Object.hasOwn(HINTS, name) ? `“${HINTS[name]}” set to ` : all,
+    )
     .replace(/`([^`]*)`/g, "“$1”");

@@ -49,9 +49,7 @@ class Status(Struct):
     silent: bool
     time: Annotated[str, Meta(description="Of the newest reading.")] | UnsetType = UNSET
     due: Due | UnsetType = UNSET
-    critical_since: Annotated[str, Meta(description="Of the reading that raised the alert.")] | UnsetType = (
-        UNSET
-    )
+    critical_since: Annotated[str, Meta(description="While it is in alert.")] | UnsetType = UNSET
     overdue: Annotated[bool, Meta(description="Its due date is before today.")] | UnsetType = UNSET
     failure_probability_from_today: float | UnsetType = UNSET
     unread: Annotated[Problem, Meta(description="Why a newer row was not stored.")] | UnsetType = UNSET

@@ -20,6 +20,7 @@ from wearline.model.validation import finish_window
 from wearline.scoring.dates import reading_time, undoubted
 from wearline.scoring.prediction import name_lines
 from wearline.scoring.predictor import AT_ONCE
+from wearline.scoring.reasons import turned_critical
 from wearline.store.readings import Reading
 from wearline.window import Options, Place, Window
 
@@ -104,9 +105,17 @@ class Judge:
                 standing.retired = False
                 standing.rhythm.arrive(now, self.ledger.least_silence)
             if raises and not standing.retired:
+                starts = standing.alert is None
                 asset.confirm(verdict, stored=True)
+                if starts and standing.alert and self.layout.period_seconds:
+                    standing.alert.turned = self._turned(asset, history)
             elif not verdict.critical:
                 asset.clear(clears, self.spec.baseline_rows, corrected=change.corrected)
+
+    def _turned(self, asset: Asset, history: History) -> float | None:
+        if not isinstance(window := window_of(self.spec, asset, history, Options()), Window):
+            return None
+        return float(history.times[turned_critical(window, self.ledger.predictor.stream) - 1])
 
     def _verdicts(self, cases: list[tuple[Asset, History]], now: float) -> list[tuple[Verdict, int]]:
         """Each with how many of the rows are where they say."""

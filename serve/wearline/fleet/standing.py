@@ -22,7 +22,8 @@ NOT_KEPT: dict[str, Any] = {f.name: UNSET for f in msgspec.structs.fields(Predic
 class Alert(Struct):
     """Raised at the time `since` by data at `first`, and last `confirmed` by data at `position`.
 
-    `rows` is the longest of those windows, and it is `stored` if all were of stored readings.
+    `rows` is the longest of those windows, and it is `stored` if all were of stored readings. With dates,
+    `turned` is when its readings turned critical, which in a loaded history is before `first`.
     """
 
     since: float
@@ -33,6 +34,7 @@ class Alert(Struct):
     rows: int
     stored: bool
     marks: tuple[int, ...]
+    turned: float | None = None
 
 
 class Lives(Struct, frozen=True, omit_defaults=True):
@@ -85,10 +87,8 @@ class Standing(Struct, omit_defaults=True):
 
     @property
     def critical_since(self) -> float | None:
-        """Likewise, of the reading that raised the alert."""
-        if self.alert is None:
-            return None
-        return self.alert.since if self.alert.first is None else self.alert.first
+        """Likewise, of the reading from which it was critical when the alert began."""
+        return (self.alert.turned or self.alert.first or self.alert.since) if self.alert else None
 
     @property
     def state(self) -> str:

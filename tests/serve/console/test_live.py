@@ -28,7 +28,6 @@ def test_it_opens_on_the_fleet_in_dates(live, plant):
     assert sorted(live.column("asset")[5:]) == ["new", "quiet"]
     worn = plant.get("worn", horizon=27)
     expect(live.cell("worn", "due")).to_have_text(spelt(TODAY + timedelta(round(worn["rul"]))))
-    expect(live.cell("worn", "since")).to_have_text(spelt(TODAY))
     expect(live.cell("late", "seen")).to_have_text(spelt(TODAY - timedelta(40)))
     assert shows(live.cell("worn", "failure").text_content(), worn["failure_probability"])
     expect(live.cell("late", "failure")).to_have_text("Overdue")
@@ -37,6 +36,7 @@ def test_it_opens_on_the_fleet_in_dates(live, plant):
 
     view = live.open_asset("worn")
     assert figures(view.locator("#asset-summary"))["Due by"] == live.cell("worn", "due").text_content()
+    expect(view).to_contain_text(f"Critical since {live.cell('worn', 'since').text_content()}.")
     assert view.locator(".chart").count() > 3
     for chart in view.locator(".chart").all():
         expect(chart.locator("text", has_text=spelt(TODAY))).to_have_count(1)
@@ -89,7 +89,7 @@ def test_back_forward_and_reload_keep_the_asset_filter_and_sort(live):
     live.shows_assets("late", "spent", "worn")
     rows = list(csv.DictReader(io.StringIO(live.download())))
     assert [(row["asset_id"], row["overdue"]) for row in rows][:2] == [("late", "True"), ("spent", "False")]
-    assert rows[2]["last_seen"] == rows[2]["critical_since"] == str(TODAY) < rows[2]["due_by"]
+    assert rows[2]["critical_since"] < rows[2]["last_seen"] == str(TODAY) < rows[2]["due_by"]
 
 
 def test_an_empty_store_says_how_to_fill_it_and_the_page_keeps_current(visit, life, predictor):

@@ -19,24 +19,23 @@ from wearline import Predictor
 def plant(new_store, pump_model, pump):
     with running("--model", pump_model, store=new_store()) as server:
         fleet = Fleet(server)
-        ages = {"Fresh": 0, "stale": 30, "late": 100}
+        ages = {"Fresh": 0, "stale": 50, "late": 100}
         fleet.post([row for name, ago in ages.items() for row in until(name, pump[:-55], ago)])
         fleet.post(until("new", pump[:50]) + until("lost", pump[:50], 200) + until("dead", 0 * pump[:50]))
         yield fleet
 
 
 def test_the_live_horizon_runs_from_today(plant):
-    by = {days: plant.get("Fresh", horizon=days)["failure_probability"] for days in (25, 29, 55)}
-    fresh, stale, late = (plant.get(name, horizon=25) for name in ("Fresh", "stale", "late"))
-    assert fresh["failure_probability_from_today"] == stale["failure_probability"] == by[25] < 0.05
-    assert stale["failure_probability_from_today"] == pytest.approx(
-        (by[55] - by[29]) / (1 - by[29]), abs=2e-4
-    )
+    by = {days: plant.get("Fresh", horizon=days)["failure_probability"] for days in (5, 49, 55)}
+    fresh, stale, late = (plant.get(name, horizon=5) for name in ("Fresh", "stale", "late"))
+    assert fresh["failure_probability_from_today"] == stale["failure_probability"] == by[5] < 0.02 < by[49]
+    still_running = (by[55] - by[49]) / (1 - by[49])
+    assert stale["failure_probability_from_today"] == pytest.approx(still_running, abs=2e-4)
     assert [item["overdue"] for item in (fresh, stale, late)] == [False, False, True]
-    whole = plant.call("GET", "/fleet", horizon=25)
+    whole = plant.call("GET", "/fleet", horizon=5)
     assert (whole["overdue"], whole["unknown"], whole["silent"]) == (1, 2, 3)
     assert whole["expected_failures"]["mean"] == pytest.approx(
-        by[25] + stale["failure_probability_from_today"], abs=0.01
+        by[5] + stale["failure_probability_from_today"], abs=0.01
     )
     assert whole["expected_failures"]["mean"] > 0.1
 

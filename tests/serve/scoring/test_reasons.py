@@ -1,6 +1,11 @@
 import msgspec
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wearline.scoring.reasons import turned_critical
+from wearline.window import Options, Window
 
 
 def test_nothing_is_added_unless_asked(predictor, life):
@@ -45,3 +50,17 @@ def test_one_row_can_be_explained(predictor, life):
     prediction = predictor.predict(life[-1:], explain=True, trend=True)
     assert {driver.drift for driver in prediction.drivers} == {0}
     assert len(prediction.trend) == 1
+
+
+@given(rows=st.integers(1, 5_000), share=st.floats(0, 1))
+def test_the_turn_to_critical_is_found_exactly_with_few_predictions(predictor, life, rows, share):
+    turn, asked = max(1, round(share * rows)), []
+    sound, critical = predictor.predict(life[:40]), predictor.predict(life[:-3])
+
+    def score(windows):
+        for window in windows:
+            asked.append(len(window.readings))
+            yield critical if asked[-1] >= turn else sound
+
+    assert turned_critical(Window(np.zeros((rows, 1)), None, None, Options()), score) == turn
+    assert len(asked) < 300
