@@ -9,16 +9,21 @@ from wearline.scoring.prediction import Due, Outcome, Prediction
 from wearline.window import Window
 
 DAY = 86_400
+LAST_SECOND = 253_402_300_799  # of the year 9999
+
+
+def _as_datetime(seconds: float) -> datetime:
+    """Exports use 9999-12-31 for no date, and what is due after that has none."""
+    return datetime.fromtimestamp(min(seconds, LAST_SECOND), UTC).replace(tzinfo=None)
 
 
 def moment(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+    return f"{_as_datetime(seconds).isoformat(timespec='seconds')}Z"
 
 
 def reading_time(seconds: float, period: float) -> str:
     """With a period of a day or more, times are those of the plant's clock, which has no zone."""
-    when = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
-    text = when.isoformat(timespec="milliseconds" if seconds % 1 else "seconds")
+    text = _as_datetime(seconds).isoformat(timespec="milliseconds" if seconds % 1 else "seconds")
     return text.removesuffix("T00:00:00") if period >= DAY else f"{text}Z"
 
 

@@ -83,3 +83,10 @@ def test_score_speaks_in_dates_and_leaves_out_what_has_failed(pump_file, pump_mo
 def test_the_range_holds_on_new_fleets(pump_model):
     predictor = Predictor(pump_model)
     assert forecast.coverage(predictor, forecast.pumps(predictor, 400), 200, 90, fleets=200) >= 0.87
+
+
+def test_a_due_date_past_the_calendar_is_its_last_day(plant, pump):
+    rows = until("far", pump[:-20], ago=(TODAY - date.max).days)
+    text = "\n".join(",".join(map(str, cells)) for cells in [rows[0], *(row.values() for row in rows)])
+    (item,) = plant.call("POST", "/predict/batch", content=text)["items"]
+    assert item["time"] == item["due"]["expected"] == "9999-12-31"
