@@ -93,7 +93,7 @@ def check_size(numbers: int) -> None:
     if numbers > MAX_NUMBERS:
         raise TooLarge(
             "window_too_large",
-            f"A window holds at most {MAX_NUMBERS:,} numbers. Send fewer rows.",
+            f"A window holds at most {MAX_NUMBERS:,} numbers. Leave out the oldest rows.",
             field="window",
         )
 

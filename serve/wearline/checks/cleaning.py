@@ -84,7 +84,7 @@ class Cleaner:
     def _draft(self, window: Window, found: Findings) -> Draft:
         """The rows that have something to say, as they were sent."""
         if self._normalised(window.readings, found.faults):
-            advice = "Send them raw, in the units that the model was trained on."
+            advice = "Use them as they were measured, in the units that the model was trained on."
             raise _refused("window_normalised", f"The readings look normalised. {advice}")
         cycles, usable, coarse = window.numbers(), found.faults == Fault.NONE, found.faults == Fault.COARSE
         # Coarse readings are a last resort, which the checks of a window's course do not see.
@@ -171,7 +171,7 @@ class Cleaner:
             raise _refused(
                 "newest_rows_unusable",
                 f"The newest rows are mostly {commonest_cause(faults[newest])}, so the asset's present state "
-                "is unknown. Check the feed and send fresh readings.",
+                "is unknown. Check its sensors and their connection.",
                 int(newest.argmax()) + 1,
             )
 

@@ -18,7 +18,7 @@ from wearline.limits import MOST_STRAYS
 from wearline.model.spec import Profile
 
 SUSPECT_FALL = 0.75  # of its limit
-ORDER = "Send the rows oldest first, or with a `cycle` column."
+ORDER = "Put the rows oldest first, or give each its cycle number."
 FELL = "Wear falls at row {row}, as after an overhaul or when sensors are replaced."
 KEPT = "It has moved away from what the other sensors imply. It was kept, since they show wear too."
 LEADING = 1 / 3  # of the weight in the wear index

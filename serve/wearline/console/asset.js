@@ -96,7 +96,8 @@ function summary(asset, { model, horizon, live }) {
     { class: "figures" },
     figure("Remaining useful life", remaining(asset, model), units(model)),
     figure(`${percent(asset.rul_band.confidence)} band`, bandEnds(asset.rul_band)),
-    asset.chance !== undefined && figure(`Fails within ${integer(horizon)}`, percent(asset.chance)),
+    asset.chance !== undefined &&
+      figure(`Fails within ${integer(horizon)} ${units(model)}`, percent(asset.chance)),
     asset.due?.expected &&
       figure(asset.overdue ? "Overdue since" : "Due by", when(asset.due.expected, model)),
     asset.cycle !== null && figure("Age", integer(asset.cycle), units(model)),

@@ -41,7 +41,7 @@ export async function scoreFile(view, model, task) {
       ? { name: "Synthetic sample fleet", bytes: new Blob([await call("GET", "sample.csv", task)]) }
       : await kept(view.file);
   const file = { source, model, hints: hintsIn(view), horizon: horizonOf(view, model) };
-  const { items, columns, expected_failures } = await score(file, {}, task);
+  const { items, columns, counts, expected_failures } = await score(file, {}, task);
   const withoutIds = items.length === 1 && items[0].asset_id === UPLOAD;
   const assets = items.map((item, place) => ({ ...shown(item, source, withoutIds), place }));
   const named = withoutIds && { asset_id: source.name.slice(0, model.limits.id_characters) };
@@ -50,6 +50,7 @@ export async function scoreFile(view, model, task) {
     scoring: scoringOf(view, model),
     assets: assets.sort(byUrgency),
     columns,
+    counts,
     expected_failures,
     named,
   };
@@ -75,10 +76,7 @@ function byUrgency(a, b) {
 
 /** A fleet as fleet.js shows it. */
 export function fileFleet(file, view) {
-  const { source, model, horizon, assets, expected_failures } = file;
-  const counts = Object.fromEntries(
-    Object.keys(STATES).map((state) => [state, assets.filter((asset) => asset.state === state).length]),
-  );
+  const { source, model, horizon, assets, counts, expected_failures } = file;
   const fleet = {
     file,
     title: source.name,
@@ -139,7 +137,7 @@ function sorted(assets, columns, { sort, descending }) {
   return leading.concat(rest.sort((a, b) => compare(value(a), value(b))));
 }
 
-export const storeFile = (file, task) => post(file, "readings", { ...file.named }, task);
+export const storeFile = (file, replace, task) => post(file, "readings", { ...file.named, replace }, task);
 
 async function score(file, options, task) {
   const reply = await post(file, "predict/batch", { horizon: file.horizon, ...options, record: false }, task);

@@ -17,7 +17,7 @@ const narrow = (changes, options) => change({ ...changes, page: null }, options)
 
 export function showFleet(fleet, view, refreshing = false) {
   const { model, counts } = fleet;
-  const count = (states) => states.reduce((sum, state) => sum + counts[state], 0);
+  const count = (states) => states.reduce((sum, state) => sum + (counts[state] ?? 0), 0);
   const facts = [
     `${counted(count(WATCHED), "asset")} in service`,
     fleet.live && `updated ${clock(new Date())}`,

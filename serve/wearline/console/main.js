@@ -146,10 +146,19 @@ function store() {
     : "";
   if (!confirm(`Store the readings of ${title}? Its critical assets will raise alerts.${marks}`)) return;
   activity.run(`Storing ${title}`, async (task) => {
-    const { stored, refused, errors } = await storeFile(file, task);
-    const bad = refused ? ` Refused ${counted(refused, "row")}. ${plainly(errors[0].error.message)}` : "";
+    let { stored, refused, errors } = await storeFile(file, false, task);
+    const conflict = ({ error }) => error.code === "reading_conflict";
+    if (
+      errors.some(conflict) &&
+      confirm(`Some readings of ${title} differ from those stored. Replace those?`)
+    ) {
+      const again = await storeFile(file, true, task);
+      [stored, refused, errors] = [stored + again.stored, again.refused, again.errors];
+    }
+    const why = errors.find((error) => !conflict(error))?.error.message ?? "They differ from stored ones.";
+    const bad = refused ? ` Refused ${counted(refused, "row")}. ${plainly(why)}` : "";
     goTo({});
-    byId("notice").textContent = `Stored ${counted(stored, "new row")} of ${title}.${bad}`;
+    byId("notice").textContent = `Stored ${counted(stored, "new or changed row")} of ${title}.${bad}`;
     byId("notice").hidden = false;
   });
 }

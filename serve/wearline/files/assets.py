@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from wearline.errors import BadInput, LifeEnded, WearlineError, shorten
-from wearline.files.columns import Columns, Matched, match_table
+from wearline.files.columns import Columns, Matched, match_table, usage
 from wearline.files.events import Events, Log, read_marks
-from wearline.files.hints import NO_COLUMN
+from wearline.files.hints import NO_COLUMN, Usage
 from wearline.files.histories import Apart, History, histories
 from wearline.files.shapes import reshape
 from wearline.files.table import Table
@@ -72,20 +72,19 @@ def _present_life(
     return replace(window, origin=origin, times=times)
 
 
-def marks_column(spec: Spec, table: Table, named: str | None) -> str | None:
-    """Unless one is named, that which marked failures in training, if the table has it."""
-    trained: str | None = spec.provenance.get("failed_column")
-    if named:
-        return None if named == NO_COLUMN else named
-    return trained if trained and table.find([fold_name(trained)]) else None
+def read_fleet(
+    spec: Spec, table: Table, columns: Columns, options: Options, failed_column: str | None, *logs: Log
+) -> tuple[Usage, Iterator[Window | WearlineError]]:
+    """How the table is read, and its windows. `logs` are of failures and of overhauls, if there are any.
 
-
-def events_in(
-    table: Table, marks: str | None, failures: Log | None = None, overhauls: Log | None = None
-) -> Events | None:
-    if not (marks or failures or overhauls):
-        return None
-    return Events(failures or {}, overhauls or {}, read_marks(table, marks) if marks else None)
+    Unless a `failed_column` is named, that which marked failures in training does so, if the table has it.
+    """
+    marks = None if failed_column == NO_COLUMN else failed_column
+    if not failed_column and (trained := spec.provenance.get("failed_column")):
+        marks = trained if table.find([fold_name(trained)]) else None
+    used, (failures, overhauls) = usage(table, spec.layout, columns, marks), logs or ({}, {})
+    events = Events(failures, overhauls, read_marks(table, marks) if marks else None)
+    return used, table_windows(spec, table, columns, options, events if marks or any(logs) else None)
 
 
 def matched(table: Table, layout: Layout) -> Matched:

@@ -13,9 +13,9 @@ from wearline.errors import BadInput, WearlineError, shorten
 from wearline.files.cells import as_text, read_ids, read_numbers
 from wearline.files.columns import Columns
 from wearline.files.joining import stem_of
-from wearline.files.periods import by_period, number_periods
+from wearline.files.periods import DAY, by_period, number_periods
 from wearline.files.table import Table
-from wearline.files.times import DAY, read_seconds
+from wearline.files.times import read_seconds
 from wearline.limits import MAX_ID
 from wearline.model.spec import Layout
 from wearline.model.validation import FLOAT32_MAX

@@ -7,6 +7,8 @@ import numpy as np
 from wearline.arrays import Floats, Ints
 from wearline.model.spec import Layout
 
+DAY = 86_400  # seconds
+
 
 def number_periods(times: Floats, layout: Layout) -> Floats:
     """Fractions of use count up to the end of their period. Timestamps count from 1 at the first.

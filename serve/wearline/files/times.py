@@ -10,9 +10,9 @@ from wearline.arrays import Floats
 from wearline.errors import shorten
 from wearline.files.cells import written
 from wearline.files.hints import DateOrder
+from wearline.files.periods import DAY
 from wearline.files.table import Table
 
-DAY = 86_400
 STAMP = (
     r"^(?P<date>.*?\d)(?:(?P<clock>T\d{2,6}|[ ,_T]+\d\d?(?::\d\d){1,2})(?P<fraction>[.,]\d+)?"
     r" ?(?P<half>[AP]M)? ?[A-Z]{0,4}"

@@ -11,10 +11,11 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from wearline.arrays import Floats
 from wearline.errors import Problem
+from wearline.files.periods import DAY
 from wearline.fleet.ledger import UNWATCHED, Ledger
 from wearline.fleet.standing import Asset
 from wearline.fleet.timeline import Timeline
-from wearline.scoring.dates import DAY, due, due_at, moment, reading_time
+from wearline.scoring.dates import due, due_at, moment, reading_time
 from wearline.scoring.prediction import Due, Prediction
 from wearline.store.events import Event
 
@@ -63,7 +64,7 @@ class Items:
     def __init__(self, ledger: Ledger, clock: float, horizon: int | None = None) -> None:
         self.ledger, self.clock, self.horizon, self.now = ledger, clock, horizon, time.time()
         self.period, self.healthy = ledger.layout.period_seconds, ledger.spec.bins.healthy
-        self.today = self.now - self.now % DAY if (self.period or 0) >= DAY else self.now
+        self.today = self._day_of(self.now)
 
     def of(self, asset: Asset, prediction: Prediction | None = None) -> dict[str, Any]:
         """A `prediction` is one with reasons, in place of the stored one."""
@@ -87,11 +88,11 @@ class Items:
         status.unread = standing.problem or UNSET
         if self.period:
             dating = prediction, standing.newest, self.period, self.healthy
-            status.due, status.overdue = due(*dating), (due_at(*dating) or self.today) < self.today
+            status.due, status.overdue = due(*dating), self.is_overdue(due_at(*dating))
         item = {**msgspec.to_builtins(prediction), **msgspec.to_builtins(status)}
         if self.horizon is not None and self.is_current(stored := asset.distribution or b""):
             item["failure_probability"] = round(float(self.chances([stored], self.horizon)[0]), 4)
-            if self.period and not status.overdue and (waited := self.waited(standing.newest)) < self.healthy:
+            if self.period and not status.overdue and (waited := self.waited(standing.newest)) is not None:
                 chance = self.chances([stored], self.horizon, waited)[0]
                 item["failure_probability_from_today"] = round(float(chance), 4)
         return item
@@ -100,12 +101,17 @@ class Items:
         """Whether a distribution has this model's bins."""
         return stored.startswith(self.ledger.verdicts.bins)
 
-    def waited(self, newest: float) -> int:
-        """The cycles from a reading until today, which are 0 in a fleet without dates."""
-        if not self.period:
-            return 0
-        start = newest - newest % DAY if self.period >= DAY else newest
-        return min(self.healthy, max(0, int((self.today - start) // self.period)))
+    def is_overdue(self, due: float | None) -> bool:
+        return due is not None and due < self.today
+
+    def waited(self, newest: float) -> int | None:
+        """The cycles from a reading until today: 0 in a fleet without dates, and None if it is too old."""
+        cycles = max(0, int((self.today - self._day_of(newest)) // self.period)) if self.period else 0
+        return cycles if cycles < self.healthy else None
+
+    def _day_of(self, at: float) -> float:
+        """A fleet with shorter periods goes by the moment."""
+        return at - at % DAY if (self.period or 0) >= DAY else at
 
     def chances(self, stored: Sequence[bytes], horizon: float, waited: int = 0) -> Floats:
         """Of failing within the horizon, for assets that have `waited` so long and are still running."""

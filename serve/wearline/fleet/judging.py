@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import median_high
 
 import numpy as np
@@ -18,11 +19,10 @@ from wearline.fleet.verdict import Verdict
 from wearline.model.spec import Spec
 from wearline.model.validation import finish_window
 from wearline.scoring.dates import reading_time, undoubted
-from wearline.scoring.prediction import name_lines
 from wearline.scoring.predictor import AT_ONCE
 from wearline.scoring.reasons import turned_critical
 from wearline.store.readings import Reading
-from wearline.window import Options, Place, Window
+from wearline.window import Options, Window
 
 USUAL_OF = 7  # periods, from which the usual number of readings in one is taken
 GRACE = 3600  # seconds that a first cycle has to arrive in full, unless a period is longer
@@ -47,17 +47,14 @@ def window_of(spec: Spec, asset: Asset, history: History, options: Options) -> W
         )
     except BadInput as error:
         return error.about(asset.name)
-    return replace(window, times=history.times)
+    return replace(
+        window, times=history.times, origin=partial(_place, history.times, spec.layout.period_seconds)
+    )
 
 
-def places(history: History, period: float | None) -> Place:
+def _place(times: Floats, period: float | None, row: int) -> tuple[str, int]:
     """Nobody can count the rows of a store, so they are named by date or cycle."""
-
-    def place(row: int) -> tuple[str, int]:
-        at = history.times[row]
-        return reading_time(at, period) if period else f"cycle {at:.15g}", row + 1
-
-    return place
+    return reading_time(times[row], period) if period else f"cycle {times[row]:.15g}", row + 1
 
 
 class Judge:
@@ -120,10 +117,7 @@ class Judge:
     def _verdicts(self, cases: list[tuple[Asset, History]], now: float) -> list[tuple[Verdict, int]]:
         """Each with how many of the rows are where they say."""
         windows = [window_of(self.spec, a, history, Options(asset_id=a.name)) for a, history in cases]
-        outcomes = list(self.ledger.predictor.stream(windows))
-        for (_, history), outcome in zip(cases, outcomes, strict=True):
-            if isinstance(outcome, WearlineError):
-                name_lines(outcome, places(history, self.layout.period_seconds))
+        outcomes = self.ledger.predictor.stream(windows)
         return [
             (
                 self.ledger.verdicts.of(window, outcome, now, bool(asset.standing.alert)),

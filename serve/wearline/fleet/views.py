@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 from msgspec import Struct
-from msgspec.structs import replace
 
 from wearline.arrays import Floats
 from wearline.errors import NotFound, shorten
+from wearline.files.periods import DAY
 from wearline.fleet.forecast import ExpectedFailures, TrackRecord, expected_failures, horizons, track_record
 from wearline.fleet.history import Histories
 from wearline.fleet.items import Items
-from wearline.fleet.judging import places, window_of
+from wearline.fleet.judging import window_of
 from wearline.fleet.ledger import RANKS, Ledger, asset_of
 from wearline.fleet.timeline import timeline
 from wearline.limits import MAX_PAGE
@@ -25,7 +25,7 @@ from wearline.store import assets, events, fleets, readings
 from wearline.store.assets import Wanted
 from wearline.window import Options, Window
 
-UNNAMED_LASTS = 86_400  # seconds: nothing can end such an alert
+UNNAMED_LASTS = DAY  # nothing can end such an alert
 WARNINGS_SHARE = 5  # the bound on critical assets is so many times that on refused, and on silent ones
 
 
@@ -91,7 +91,7 @@ def one_asset(ledger: Ledger, name: str, options: Options) -> dict[str, Any]:
         history = Histories(ledger, keeps=False).present(connection, asset) if asked else None
     outcome = None
     if history and isinstance(window := window_of(ledger.spec, asset, history, options), Window):
-        (outcome,) = ledger.predictor.score([replace(window, origin=places(history, items.period))])
+        (outcome,) = ledger.predictor.score([window])
     return items.of(asset, outcome if isinstance(outcome, Prediction) else None) | {
         "events": [items.event(name, event) for event in own],
         "timeline": timeline(asset.standing, first, own, ended, items.period),
@@ -107,9 +107,9 @@ def overview(ledger: Ledger, horizon: int) -> Overview:
         for rows in assets.distributions(connection, ledger.id, STATES):
             by_wait = defaultdict(list)
             for stored, seen, due in rows:
-                if due is not None and due < items.today:
+                if items.is_overdue(due):
                     overdue += 1
-                elif items.is_current(stored) and (waited := items.waited(seen)) < items.healthy:
+                elif items.is_current(stored) and (waited := items.waited(seen)) is not None:
                     by_wait[waited].append(stored)
             parts += [
                 np.array([items.chances(own, h, waited) for h in within]) for waited, own in by_wait.items()

@@ -12,13 +12,13 @@ from pydantic import BaseModel, Field
 from wearline.errors import BadInput, shorten
 from wearline.files import load_polars
 from wearline.files.hints import NO_HINTS
+from wearline.files.periods import DAY
 from wearline.fleet import views
 from wearline.fleet.items import AssetState
 from wearline.http import schemas, writes
 from wearline.http.service import Service
 from wearline.limits import MAX_ID, MAX_PAGE
 from wearline.model.spec import Layout
-from wearline.scoring.dates import DAY
 from wearline.store.assets import Sort, Wanted
 from wearline.window import Options, make_options
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from typing import Any, Literal
 
 import msgspec
@@ -85,26 +86,15 @@ async def infer(service: Service, call: Call) -> Reply:
 async def _score(service: Service, call: Call) -> tuple[Inference, list[Outcome]]:
     if len(call.body) > SMALL_BODY:
         # Decoded tensors can be four times the size of their JSON, so they never wait: one job does both.
-        requests = []
-
-        def read() -> Iterator[Window | WearlineError]:
-            request, _, windows = _read(service.spec, call)
-            requests.append(request)
-            return windows
-
-        outcomes = await service.score_many(read, call.headers)
-        return requests[0], outcomes
-    request, count, windows = _read(service.spec, call)
-    if count > 1:
-        return request, await service.score_many(lambda: windows, call.headers)
-    only = next(windows)
-    if isinstance(only, Window):
-        return request, [await service.score_one(only, call.headers)]
-    service.note_unreadable(only, call.headers)
-    return request, [only]
+        return await service.score_many(lambda: _read(service.spec, call), call.headers)
+    request, windows = _read(service.spec, call)
+    first = list(islice(windows, 2))
+    if len(first) > 1:
+        return await service.score_many(lambda: (request, chain(first, windows)), call.headers)
+    return request, [await service.score_one(first[0], call.headers)]
 
 
-def _read(spec: Spec, call: Call) -> tuple[Inference, int, Iterator[Window | WearlineError]]:
+def _read(spec: Spec, call: Call) -> tuple[Inference, Iterator[Window | WearlineError]]:
     request, tensors, ids = read_inference(call)
     readings = tensors.get("readings")
     if readings is None or readings.ndim < 2 or not readings.size:
@@ -137,4 +127,4 @@ def _read(spec: Spec, call: Call) -> tuple[Inference, int, Iterator[Window | Wea
             except BadInput as error:
                 yield error.about(ids[index][:MAX_ID] if ids else None, recorded=given.record)
 
-    return request, len(batch), windows()
+    return request, windows()

@@ -61,12 +61,12 @@ class Scheduler:
             raise _overloaded()
         self._jobs += 1
         try:
-            result = await asyncio.get_running_loop().run_in_executor(self._worker, _caught, job)
+            outcome = await asyncio.get_running_loop().run_in_executor(self._worker, _caught, job)
         finally:
             self._jobs -= 1
-        if isinstance(result, WearlineError):
-            raise result.copy()
-        return result
+        if isinstance(outcome, WearlineError):
+            raise outcome.copy()
+        return outcome[0]
 
     def _gather(self, loop: asyncio.AbstractEventLoop, seen: int, quiet_turns: int) -> None:
         """Let the loop turn until nothing more has arrived. It never sleeps, so nobody waits for a timer."""
@@ -92,10 +92,10 @@ class Scheduler:
                 future.set_result(outcome)
 
 
-def _caught(job: Callable[[], T]) -> T | WearlineError:
+def _caught(job: Callable[[], T]) -> tuple[T] | WearlineError:
     """An error raised through a future forms a cycle with its frames, which would keep the body alive."""
     try:
-        return job()
+        return (job(),)
     except WearlineError as error:
         return error.about(None)
 

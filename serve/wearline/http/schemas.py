@@ -77,6 +77,7 @@ BatchReply = create_model(
     "BatchReply",
     items=list[Prediction | Failure],  # type: ignore[valid-type]
     columns=(model_of(Usage), Field(default_factory=lambda: None, description="For a file.")),
+    counts=(dict[str, int], Field(default_factory=lambda: None, description="For a file: assets by state.")),
     expected_failures=(
         model_of(forecast.ExpectedFailures),
         Field(default_factory=lambda: None, description="For a file, with `horizon`."),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import TypeVar
 from urllib.parse import parse_qsl
 
 from msgspec import Struct
@@ -19,6 +20,8 @@ from wearline.limits import MAX_ITEMS, MAX_TRENDS
 from wearline.scoring.prediction import Outcome
 from wearline.window import Window
 
+T = TypeVar("T")
+Items = Iterable[Window | WearlineError]
 JSON = ((b"content-type", b"application/json"),)
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\{|\[\s*([{\[]|\]\s*$))")  # and not a title in brackets
 
@@ -72,7 +75,12 @@ class Service:
             )
             raise Forbidden("cross_origin", message, field="record")
 
-    async def score_one(self, window: Window, headers: Headers) -> Outcome:
+    async def score_one(self, window: Window | WearlineError, headers: Headers) -> Outcome:
+        if isinstance(window, WearlineError):
+            # An asset whose request cannot be read is not being watched either.
+            if _is_recorded(window) and self.access.may_record(headers):
+                self._note(window, self.recorder.judge(None, window))
+            return window
         if window.options.record:
             self.require_may_record(headers)
         outcome = await self.scheduler.score(window)
@@ -80,19 +88,17 @@ class Service:
             await self.recorder.settle([verdict])
         return outcome
 
-    def note_unreadable(self, error: WearlineError, headers: Headers) -> None:
-        """An asset whose request cannot be read is not being watched either."""
-        if error.asset_id and error.recorded and self.access.may_record(headers):
-            self._note(error, self.recorder.judge(None, error))
-
     async def score_many(
-        self, items: Callable[[], Iterable[Window | WearlineError]], headers: Headers, *, dated: bool = False
-    ) -> list[Outcome]:
-        """Parse and score on the worker. Nothing is recorded unless the whole call is answered."""
+        self, read: Callable[[], tuple[T, Items]], headers: Headers, *, dated: bool = False
+    ) -> tuple[T, list[Outcome]]:
+        """Parse and score on the worker. Nothing is recorded unless the whole call is answered.
 
-        def admitted() -> Iterator[Window | WearlineError]:
+        What `read` gives beside the windows comes back beside their outcomes.
+        """
+
+        def admitted(items: Items) -> Iterator[Window | WearlineError]:
             trends = 0
-            for index, item in enumerate(items()):
+            for index, item in enumerate(items):
                 if index >= MAX_ITEMS:
                     raise too_many_items()
                 trends += isinstance(item, Window) and item.options.trend
@@ -103,21 +109,22 @@ class Service:
                     self.require_may_record(headers)
                 yield item
 
-        def score() -> list[tuple[Outcome, Verdict | None]]:
-            return [
+        def score() -> tuple[T, list[tuple[Outcome, Verdict | None]]]:
+            beside, items = read()
+            return beside, [
                 (
                     outcome,
                     self.recorder.judge(item if isinstance(item, Window) else None, outcome)
                     if _is_recorded(item)
                     else None,
                 )
-                for item, outcome in self.predictor.pairs(admitted(), dated=dated)
+                for item, outcome in self.predictor.pairs(admitted(items), dated=dated)
             ]
 
-        scored = await self.scheduler.run(score)
+        beside, scored = await self.scheduler.run(score)
         if urgent := [verdict for outcome, verdict in scored if verdict and self._note(outcome, verdict)]:
             await self.recorder.settle(urgent)
-        return [outcome for outcome, _ in scored]
+        return beside, [outcome for outcome, _ in scored]
 
     def _note(self, outcome: Outcome, verdict: Verdict) -> Verdict | None:
         """The verdict, if its reply has to wait for the store."""

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from wearline.files.periods import DAY
 from wearline.limits import MOST_STRAYS
 from wearline.scoring.prediction import Due, Outcome, Prediction
 from wearline.window import Window
 
-DAY = 86_400
 LAST_SECOND = 253_402_300_799  # of the year 9999
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import repeat
 
 import numpy as np
 
@@ -42,7 +41,7 @@ class Estimator:
         self.levels, self._tails = np.array(band_levels).T, lru_cache(16)(self._find_tails)
 
     def estimate(
-        self, distribution: Floats, confidence: Sequence[float], faulty: Sequence[bool] = ()
+        self, distribution: Floats, confidence: Sequence[float], faulty: Sequence[bool]
     ) -> tuple[Floats, Ints, Ints]:
         """The expected RUL, and the ends of a band that holds it. A high end past `healthy` is open.
 
@@ -50,7 +49,7 @@ class Estimator:
         """
         expected = np.rint(np.minimum(distribution @ self.middles, self.healthy) * 10) / 10
         below = np.add.accumulate(distribution[:, :-1], 1)
-        tails = list(map(self._tails, confidence, faulty or repeat(False)))
+        tails = list(map(self._tails, confidence, faulty))
         if_degrading, more_if_critical = np.array(tails, below.dtype).T
         tail = (if_degrading + below[:, self.last_critical] * more_if_critical)[:, None]
         low = np.minimum(self.lowest.take((below < tail).sum(1)), expected.astype(np.int64))

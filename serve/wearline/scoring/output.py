@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from wearline.errors import WearlineError, printable
+from wearline.errors import LifeEnded, WearlineError, printable
 from wearline.model.spec import STATES
 from wearline.scoring.prediction import Outcome, Prediction
 from wearline.window import Options
@@ -42,6 +42,17 @@ def as_json(outcomes: Sequence[Outcome]) -> bytes:
 
 def as_items(outcomes: Iterable[Outcome]) -> Iterator[Item]:
     return (msgspec.to_builtins(_reply(outcome)) for outcome in outcomes)
+
+
+def count_states(outcomes: Iterable[Outcome]) -> dict[str, int]:
+    """An asset without a prediction is `failed` if its life has ended, and else `unscored`."""
+    counts = dict.fromkeys((*STATES, "unscored", "failed"), 0)
+    for outcome in outcomes:
+        if isinstance(outcome, Prediction):
+            counts[outcome.state] += 1
+        else:
+            counts["failed" if isinstance(outcome, LifeEnded) else "unscored"] += 1
+    return counts
 
 
 def date_columns(outcomes: Sequence[Outcome]) -> list[str]:

@@ -161,7 +161,7 @@ class Predictor:
                 state = DEGRADING
             elif state == HEALTHY and too_few_rows(self.spec.caution, critical, item.rows, item.window.age):
                 state = DEGRADING
-                message = "The asset looks healthy, but so few readings cannot rule out wear. Send more rows."
+                message = "The asset looks healthy, but so few readings cannot rule out wear. More will tell."
                 item.notices.append(Notice(TOO_FEW_ROWS, None, message))
             band = Band(low, high if high <= self.estimator.healthy else None, options.confidence)
             prediction = Prediction(

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wearline.errors import WearlineError
-from wearline.files.assets import events_in, marks_column, matched, table_windows
-from wearline.files.columns import usage
+from wearline.files.assets import matched, read_fleet
 from wearline.files.disk import read_table
 from wearline.files.events import read_log
 from wearline.files.hints import Hints, Usage
@@ -35,13 +34,12 @@ def score_files(
     """A file that has the column that marked failures in training is cut into lives by it."""
     spec, layout = predictor.spec, predictor.spec.layout
     check_horizon(spec, options)
-    failures, overhauls = (read_log(log, layout, files.hints) for log in (files.failures, files.overhauls))
+    logs = [read_log(log, layout, files.hints) for log in (files.failures, files.overhauls)]
     outcomes: list[Outcome] = []
     tables = [matched(read_table(path, files.hints), layout) for path in files.readings]
     for table, columns in join_tables(tables):
-        marks = marks_column(spec, table, files.failed_column)
-        tell(table.source, usage(table, layout, columns, marks))
-        windows = table_windows(spec, table, columns, options, events_in(table, marks, failures, overhauls))
+        used, windows = read_fleet(spec, table, columns, options, files.failed_column, *logs)
+        tell(table.source, used)
         outcomes += (outcome for _, outcome in predictor.pairs(windows, dated=True))
     return sorted(outcomes, key=urgency)
 

@@ -12,6 +12,7 @@ from playwright.sync_api import Page, expect
 from tests.serve.fleet.calling import START, pump_rows
 
 TODAY = datetime.now(UTC).date()
+PHONE = {"width": 320, "height": 640}
 
 
 def until(name, readings, ago=0):
@@ -63,6 +64,13 @@ class Console:
             if target.evaluate("element => element === document.activeElement"):
                 return
         pytest.fail(f"Tab never reached {target}")
+
+    def reach(self, target):
+        """By keyboard, and then all of it is on the screen."""
+        self.tab_to(target)
+        expect(target).to_be_in_viewport(ratio=0.98)
+        assert self.page.locator("html").evaluate("page => page.scrollWidth <= page.clientWidth")
+        return self.page.keyboard
 
     def sort_by(self, name):
         self.page.locator(f"#headings [data-column={name}] button").click()

@@ -2,18 +2,21 @@
 
 import csv
 import io
+import json
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
+import onnx
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.serve.console.browsing import TODAY, figures, fleet_file, shows, spelt, until
+from tests.serve.console.browsing import PHONE, TODAY, figures, fleet_file, shows, spelt, until
 from tests.serve.fleet.calling import Fleet, engine_rows
 from tests.serving import running
+from wearline.model.file import CHECKSUM_KEY, SPEC_KEY, UNSEALED, seal
 
 RANKING = ["spent", "late", "worn", "dead", "ageing"]
-PHONE = {"width": 320, "height": 640}
 
 
 @pytest.fixture
@@ -117,8 +120,86 @@ def test_a_file_is_stored_only_when_asked(visit, life, predictor):
         console.page.once("dialog", lambda question: question.accept())
         console.button("Add to the live fleet").click()
         expect(console.page.get_by_role("heading", name="Live fleet")).to_be_visible()
-        expect(console.page.locator("#notice")).to_contain_text(f"Stored {len(life) - 10} new rows")
+        expect(console.page.locator("#notice")).to_contain_text(
+            f"Stored {len(life) - 10} new or changed rows"
+        )
         assert Fleet(server).state("a") == ("critical", True)
+
+
+@pytest.mark.parametrize(
+    ("replace", "notice", "critical"),
+    [
+        (False, "Refused 40 rows. They differ from stored ones.", True),
+        (True, "Stored 40 new or changed rows", False),
+    ],
+)
+def test_a_file_replaces_stored_readings_only_if_asked(visit, life, predictor, replace, notice, critical):
+    with running() as server:
+        Fleet(server).post(engine_rows("a", life[-50:-10], first=150))
+        console, answers = visit(server.url, "/#file=choose"), iter([True, replace])
+        console.page.on("dialog", lambda question: question.accept() if next(answers) else question.dismiss())
+        console.score(pl.DataFrame(engine_rows("a", life[:40], first=150)).write_csv())
+        console.button("Add to the live fleet").click()
+        expect(console.page.locator("#notice")).to_contain_text(notice)
+        assert (Fleet(server).get("a")["state"] == "critical") == critical
+
+
+def test_a_stored_assets_refusal_names_a_date_and_what_to_do(visit, pump_model, pump):
+    with running("--model", pump_model) as server:
+        readings = pump[:80].copy()
+        readings[-30:, 1:] = 1e9
+        Fleet(server).post(until("P", readings))
+        reason = visit(server.url).page.locator("tr.unscored .reason")
+        expect(reason).to_contain_text(
+            re.compile(r"Check its sensors and their connection\. See \d{4}-\d\d-\d\d\.")
+        )
+        expect(reason).not_to_contain_text(re.compile(r"row \d|[Ss]end|null"))
+
+
+def test_an_alert_that_ended_by_itself_is_on_the_timeline_and_the_record(visit, life):
+    with running() as server:
+        fleet, last = Fleet(server), len(life) - 15
+        fleet.post(engine_rows("E", life[:last]))
+        fleet.post(engine_rows("E", life[:70] + 1e-4, first=last + 1))
+        console = visit(server.url)
+        expect(console.button("E")).to_be_visible()
+        assert [*figures(console.page.locator("#record")).values()] == ["0", "0", "0", "1"]
+        expect(console.open_asset("E")).to_contain_text(f"Alert from cycle {last}, and it ended by itself")
+
+
+def test_a_fleet_with_hourly_periods_goes_by_the_readers_clock(visit, pump_model, pump, tmp_path):
+    model = with_period(pump_model, tmp_path / "hourly.onnx", 3600, "hour")
+    last = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - timedelta(hours=2)
+    rows = until("P", pump[:-20])
+    for hours, row in enumerate(reversed(rows)):
+        row["time"] = (last - timedelta(hours=hours)).isoformat()
+
+    def local(time):
+        time += timedelta(hours=5, minutes=30)
+        return f"{spelt(time.date())}, {time:%H:%M}"
+
+    with running("--model", model) as server:
+        fleet = Fleet(server)
+        rul = fleet.item(rows)["rul"]
+        console = visit(server.url, timezone_id="Asia/Kolkata")
+        expect(console.cell("P", "seen")).to_have_text(local(last))
+        expect(console.cell("P", "due")).to_have_text(local(last + timedelta(hours=round(rul))))
+        view = console.open_asset("P")
+        view.get_by_label("When").fill(f"{last + timedelta(hours=6, minutes=30):%Y-%m-%dT%H:%M}")
+        console.button("Record").click()
+        expect(view).to_contain_text(f"Overhaul, {local(last + timedelta(hours=1))}")
+        assert fleet.get("P")["events"][0]["time"] == f"{last + timedelta(hours=1):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def with_period(model, path, seconds, unit):
+    """The same model, for a fleet that wears as much in a period of another length."""
+    graph = onnx.load(model)
+    metadata = {entry.key: entry.value for entry in graph.metadata_props} | {CHECKSUM_KEY: UNSEALED}
+    spec = json.loads(metadata[SPEC_KEY]) | {"rul_unit": unit}
+    spec["layout"]["period_seconds"] = seconds
+    onnx.helper.set_model_props(graph, metadata | {SPEC_KEY: json.dumps(spec)})
+    path.write_bytes(seal(graph.SerializeToString()))
+    return path
 
 
 def test_events_are_recorded_and_undone_by_keyboard_on_a_phone(visit, pump_model, pump):

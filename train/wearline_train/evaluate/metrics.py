@@ -59,7 +59,7 @@ def from_distribution(
     for i in np.flatnonzero(called == HEALTHY):
         if too_few_rows(caution, probabilities[i, CRITICAL], windows.span[i], windows.told[i]):
             called[i] = DEGRADING
-    estimates = estimator.estimate(distribution, [0.9])
+    estimates = estimator.estimate(distribution, [0.9], [False])
     return Answers(windows.rul, windows.running, windows.weight, probabilities, called, *estimates)
 
 
