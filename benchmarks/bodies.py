@@ -54,6 +54,16 @@ def table(samples: Sequence[Sample]) -> Post:
     return Post("/predict/batch", pl.concat(frames).write_csv().encode(), CSV)
 
 
+def readings(samples: Sequence[Sample], rows: slice) -> Post:
+    """These rows of each sample, to be stored."""
+    cells = [
+        {"asset_id": sample.id, "cycle": cycle, **dict(zip(CHANNELS, row, strict=True))}
+        for sample in samples
+        for cycle, row in [*enumerate(sample.readings.tolist(), sample.age - len(sample.readings) + 1)][rows]
+    ]
+    return Post("/readings", msgspec.json.encode(cells))
+
+
 def tensors(samples: Sequence[Sample], *, binary: bool) -> Post:
     """Windows of one length in the Open Inference Protocol. The request's id is that of the first."""
     readings, ids = np.stack([sample.readings for sample in samples]), [sample.id for sample in samples]

@@ -66,7 +66,9 @@ def contenders(batch_size: int, batch_wait: int) -> dict[str, Contender]:
     mlserver = {"json": lambda sample: bodies.tensors([sample], binary=False)}
     quiet = "--log-level", "error", "--address", HOST, "--port"
     return {
-        "wearline": Contender("wearline", {"json": bodies.rows, "objects": bodies.objects, **binary}),
+        "wearline": Contender(
+            "wearline", {"json": bodies.rows, "faulty": bodies.rows, "objects": bodies.objects, **binary}
+        ),
         "mosec-batching": Contender("mosec", mosec, (batch_size, batch_wait, *quiet)),
         "mosec": Contender("mosec", mosec, (1, 0, *quiet)),
         "kserve": Contender("kserve", kserve | binary),

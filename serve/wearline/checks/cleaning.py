@@ -9,7 +9,8 @@ from wearline.arrays import Floats, Ints, Mask
 from wearline.checks import positions
 from wearline.checks.course import CourseChecks
 from wearline.checks.draft import Draft
-from wearline.checks.faults import Fault, Findings, Notice, commonest_cause, notices
+from wearline.checks.faults import USABLE, Fault, Findings, Notice, commonest_cause, notices
+from wearline.checks.screen import Screen
 from wearline.checks.sensors import SensorChecks
 from wearline.checks.stack import Stack
 from wearline.checks.wear import LEAST_EVIDENCE
@@ -23,14 +24,16 @@ from wearline.window import Window
 BEARING_SHARE = 0.25  # of the oldest rows, or of all that the graph reads, from which old faults matter
 SOUND_SHARE = 0.95  # of the evidence of its rows, under which a window is faulty
 Z_SCORE = 10  # the largest that a normalised reading is taken to be
-STACKED_ROWS = 2048  # at a time, which keeps the work in the processor's cache
+STACKED_ROWS = 4096  # at a time, which keeps the work in the processor's cache
 
 
 class Cleaned(Struct, frozen=True):
-    """A `window` for the graph, with NaN for what was left out, and what the reply is to say.
+    """A `window` for the graph, with NaN for what was left out. Scoring may add `notices`.
 
-    `rows` counts the window's rows, each by the evidence that it has left. `found` is about the rows as they
-    were sent. A `cautious` window is never called healthy, and a `returning` one has only a few rows since a
+    `rows` counts the window's rows, each by the evidence that it has left. One that needed no look has them
+    `scaled`, and any other has the `draft` that it was made from.
+
+    A `cautious` window is never called healthy, and a `returning` one has only a few rows since a
     gap. A `faulty` one lacks much, or had its course put right. `rivals` are other ways to read its rows.
     """
 
@@ -38,7 +41,8 @@ class Cleaned(Struct, frozen=True):
     age: int | None
     notices: list[Notice]
     rows: float
-    found: Findings | None = None
+    scaled: Floats | None = None
+    draft: Draft | None = None
     cautious: bool = False
     returning: bool = False
     faulty: bool = False
@@ -54,6 +58,7 @@ class Cleaner:
         self.setting_names = [profile.layout.channels[i].name for i in self.scaler.settings]
         self.measuring = ~profile.layout.sensors_of(*ATTRIBUTES)
         self.course = CourseChecks(profile, self.checks, self.sensor_names)
+        self.screen = Screen(self.checks, self.course)
 
     @np.errstate(all="ignore")  # sentinels overflow when scaled
     def clean(self, windows: Sequence[Window]) -> list[Cleaned | Refused]:
@@ -62,24 +67,34 @@ class Cleaner:
 
     def _clean(self, windows: list[Window]) -> Iterator[Cleaned | Refused]:
         stack = Stack([len(window.readings) for window in windows])
-        found = self.checks.find_faults(windows, stack)
-        suspects = {*stack.having(found.faults), *stack.having(found.inferred)}
-        if len(suspects) < len(windows):
-            suspects |= self.course.suspects(stack, found, [w.cycles is not None for w in windows])
+        scaled, faulty, astray = self.screen.look(windows, stack)
+        found = self._find_faults({i: windows[i] for i in faulty}) if faulty else {}
         for i, window in enumerate(windows):
-            cycles = window.cycles
-            if i not in suspects and (
-                cycles is None or not len(positions.gaps(cycles, self.limits.usual_gap))
+            cycles, own = window.cycles, scaled[:, stack.rows(i)]
+            if (
+                i not in faulty
+                and i not in astray
+                and (cycles is None or not len(positions.gaps(cycles, self.limits.usual_gap)))
             ):
-                yield Cleaned(window, window.age, [], stack.lengths[i])
+                yield Cleaned(window, window.age, [], stack.lengths[i], own)
                 continue
             try:
-                likeliest, *others = self.course.settle(
-                    self._draft(window, found[stack.rows(i)]), cycles is not None
-                )
+                draft = self._draft(window, found[i]) if i in faulty else self._faultless(window, own)
+                likeliest, *others = self.course.settle(draft, cycles is not None)
                 yield self._finish(window, likeliest, [self._finish(window, other, []) for other in others])
             except Refused as refusal:
                 yield refusal.about(window.options.asset_id)
+
+    def _find_faults(self, windows: dict[int, Window]) -> dict[int, Findings]:
+        stack = Stack([len(window.readings) for window in windows.values()])
+        found = self.checks.find_faults(list(windows.values()), stack)
+        return {key: found[stack.rows(i)] for i, key in enumerate(windows)}
+
+    def _faultless(self, window: Window, scaled: Floats) -> Draft:
+        cycles, sensors = window.numbers(), scaled[: len(self.sensor_names)].T.copy()
+        inferred = np.zeros((len(cycles), len(self.setting_names)), bool)
+        found = Findings(window.readings.copy(), inferred, sensors, np.zeros(sensors.shape, np.uint8))
+        return Draft(found, np.arange(len(cycles)), cycles, window.age, int(cycles[-1]))
 
     def _draft(self, window: Window, found: Findings) -> Draft:
         """The rows that have something to say, as they were sent."""
@@ -109,9 +124,12 @@ class Cleaner:
 
     def _finish(self, sent: Window, draft: Draft, rivals: list[Cleaned]) -> Cleaned:
         found, order, cycles = draft.found, draft.order, draft.cycles
-        usable = (found.faults[order] == Fault.NONE) | (found.faults[order] == Fault.ROUGH)
-        rows = found.rows[order]
-        rows[:, self.scaler.sensors] = np.where(usable, rows[:, self.scaler.sensors], np.nan)
+        rows, faults, evidence, enough = found.rows[order], found.faults[order], float(len(order)), True
+        if np.count_nonzero(faults):
+            usable = USABLE.take(faults)
+            rows[:, self.scaler.sensors] = np.where(usable, rows[:, self.scaler.sensors], np.nan)
+            counts = np.add.reduce(usable)
+            evidence, enough = float(counts @ self.checks.wear.weight), self._enough(counts > 0)
 
         after_gaps = positions.gaps(cycles, self.limits.usual_gap)
         at = int(after_gaps[-1]) if len(after_gaps) else 0
@@ -123,15 +141,21 @@ class Cleaner:
             rows, cycles = np.vstack([rows, rows[:1] * np.nan]), np.append(cycles, cycles[-1] + waiting)
 
         window = Window(rows, cycles, draft.age if draft.use_age else None, sent.options)
-        warnings = self._fault_notices(sent, draft) + draft.notices
-        evidence = float((usable @ self.checks.wear.weight).sum())
         returning = bool(at) and len(order) - at <= self.limits.stale
-        cautious = draft.cautious or not self._enough(usable.any(0))
+        cautious = draft.cautious or not enough
         faulty = bool(draft.notices) or evidence < SOUND_SHARE * len(order)
-        return Cleaned(window, draft.age, warnings, evidence, found, cautious, returning, faulty, rivals)
+        return Cleaned(window, draft.age, [], evidence, None, draft, cautious, returning, faulty, rivals)
+
+    def warnings(self, sent: Window, taken: Cleaned) -> list[Notice]:
+        """They are worded only for the reading that is taken, which most rivals are not."""
+        if (draft := taken.draft) is None:
+            return taken.notices
+        return self._fault_notices(sent, draft) + draft.notices + taken.notices
 
     def _fault_notices(self, sent: Window, draft: Draft) -> list[Notice]:
         """Only faults that bear on the answer: recent ones, and those that take much of a channel."""
+        if not (np.count_nonzero(draft.found.faults) or np.count_nonzero(draft.found.inferred)):
+            return []
         cycles = sent.numbers().copy()
         cycles[draft.order] = draft.cycles
         counted = (cycles >= draft.cycles[0]) & (cycles <= draft.now)
@@ -154,7 +178,7 @@ class Cleaner:
 
     def _enough(self, sensors: Mask) -> bool:
         return bool(
-            sensors[self.measuring].mean() >= LEAST_SENSORS
+            np.count_nonzero(sensors & self.measuring) / np.count_nonzero(self.measuring) >= LEAST_SENSORS
             and sensors @ self.checks.wear.weight >= LEAST_EVIDENCE
         )
 

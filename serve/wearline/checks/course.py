@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from wearline.arrays import Floats
+from wearline.arrays import Floats, Ints
 from wearline.checks import positions
 from wearline.checks.agreement import FEWEST_TO_COMPARE
 from wearline.checks.draft import Draft
-from wearline.checks.faults import Fault, Findings
+from wearline.checks.faults import Fault
 from wearline.checks.order import WearCourse, disorder
 from wearline.checks.sensors import SensorChecks
-from wearline.checks.shifts import Shifts, find_step
-from wearline.checks.stack import Stack
+from wearline.checks.shifts import Scores, Shifts, find_step
 from wearline.checks.wear import wear_at
 from wearline.limits import MOST_STRAYS
 from wearline.model.spec import Profile
@@ -34,39 +33,39 @@ class CourseChecks:
         self.suspect_falls = [(rows, SUSPECT_FALL * limit) for rows, limit in profile.limits.recovery]
         self.critical_wear = float(wear_at(np.array(profile.bins.critical), profile.bins.healthy))
 
-    def suspects(self, stack: Stack, found: Findings, numbered: list[bool]) -> set[int]:
-        """The windows, of those that lack no reading, in whose course `settle` has something to look at."""
-        course = WearCourse(self.wear, found.scaled, stack)
-        restless = () if all(numbered) else course.restless(self.noise, self.profile.baseline_rows)
-        shuffled = [i for i in restless if not numbered[i] and any(self._shuffled(found[stack.rows(i)]))]
-        return {*course.falls(self.suspect_falls), *shuffled, *self.shifts.suspects(stack, found.scaled)}
-
     def settle(self, draft: Draft, numbered: bool) -> list[Draft]:
         """The likeliest way of reading the window, then any other that must be heard if it is more urgent."""
-        drafts = self._place(draft)
+        first, *others = drafts = self._place(draft)
         rivals = [] if numbered else self._unshuffle(draft)
-        for each in drafts[:]:
-            for _ in range(MOST_ROUNDS):
-                if not (
-                    self._follow_fall(each, numbered, drafts) or self._follow_shift(each, numbered, drafts)
-                ):
-                    break
-        return drafts + rivals + self._without_suspect(drafts[0]) + self._after_suspect_fall(drafts[0])
+        course, scores = self._straighten(first, numbered, drafts)
+        for other in others:
+            self._straighten(other, numbered, drafts)
+        return (
+            drafts + rivals + self._without_suspect(first, scores) + self._after_suspect_fall(first, course)
+        )
 
-    def _after_suspect_fall(self, draft: Draft) -> list[Draft]:
+    def _straighten(self, draft: Draft, numbered: bool, drafts: list[Draft]) -> tuple[WearCourse, Scores]:
+        """Put right one thing after another. Returns the course and the shifts that are left."""
+        for _ in range(MOST_ROUNDS):
+            course = WearCourse(self.wear, draft.scaled)
+            if not self._follow_fall(draft, course, numbered, drafts):
+                scores = self.shifts.of_one(course.scaled)
+                if not self._follow_shift(draft, scores, numbered, drafts):
+                    return course, scores
+        return WearCourse(self.wear, draft.scaled), self.shifts.of_one(draft.scaled)
+
+    def _after_suspect_fall(self, draft: Draft, course: WearCourse) -> list[Draft]:
         """A fall that is short of its limit may still make the wear since then look like nothing new."""
-        if (at := WearCourse(self.wear, draft.scaled).falls(self.suspect_falls).get(0)) is None:
-            return []
-        return [self._start_at(draft.copy(), at)]
+        at = course.fall(self.suspect_falls)
+        return [] if at is None else [self._start_at(draft.copy(), at)]
 
-    def _without_suspect(self, draft: Draft) -> list[Draft]:
+    def _without_suspect(self, draft: Draft, scores: Scores) -> list[Draft]:
         """A drift toward health that is short of its limit may still be all that hides wear."""
-        _, shares, doubts = self.shifts.of_one(draft.scaled)
-        if doubts.max() <= 1:
+        if (doubt := scores.doubts.max()) <= 1:
             return []
         rival, kind = draft.copy(), self.shifts.lasting
-        if not self._undo_step(rival, [kind], float(shares[kind].max())):
-            rival.found.mark_broken(doubts == doubts.max(), Fault.DRIFTING)
+        if not self._undo_step(rival, [kind], float(scores.shares[kind].max())):
+            rival.found.mark_broken(scores.doubts == doubt, Fault.DRIFTING)
         return [rival]
 
     def _place(self, draft: Draft) -> list[Draft]:
@@ -76,7 +75,7 @@ class CourseChecks:
             return [draft.keep(slice(body.start, None)) if body.start else draft]
         wear = self.wear.measure(draft.scaled)[0]
         before, after = wear[: body.stop][-self.limits.stale :], wear[body.stop :]
-        error = np.sqrt(self.wear.gain @ self.noise @ self.wear.gain * (1 / len(before) + 1 / len(after)))
+        error = np.sqrt(self.wear.variance(self.noise) * (1 / len(before) + 1 / len(after)))
         absent = draft.cycles[body.stop] - draft.cycles[body.stop - 1] - 1
         mistyped = absent > self.profile.bins.healthy
         drafts = [draft, draft.copy().doubt(body.stop)]
@@ -84,19 +83,18 @@ class CourseChecks:
             each.keep(slice(body.start, None))
         return drafts[::-1] if mistyped or before.mean() - after.mean() > 2 * error else drafts
 
-    def _shuffled(self, found: Findings) -> tuple[bool, bool]:
+    def shuffled(self, course: WearCourse, regime: Ints) -> tuple[bool, bool]:
         """Whether a restless window is surely shuffled, and whether it is long enough that it may be."""
-        unison, scatter = disorder(self.wear, found.scaled, self.scaler.regime_of(found.rows), self.noise)
-        long = len(found.rows) > self.profile.baseline_rows
-        return unison > self.limits.unison, long and scatter > self.limits.scatter
+        if len(regime) <= self.profile.baseline_rows:
+            return course.unison(self.noise) > self.limits.unison, False
+        unison, scatter = disorder(course, regime, self.noise)
+        return unison > self.limits.unison, scatter > self.limits.scatter
 
     def _unshuffle(self, draft: Draft) -> list[Draft]:
         course = WearCourse(self.wear, draft.scaled)
-        surely, perhaps = (
-            self._shuffled(draft.found[draft.order])
-            if course.restless(self.noise, self.profile.baseline_rows)
-            else (0, 0)
-        )
+        if not course.restless(self.noise, self.profile.baseline_rows):
+            return []
+        surely, perhaps = self.shuffled(course, self.scaler.regime_of(draft.found.rows[draft.order]))
         cause = "Wear jumps about from row to row"
         if surely:
             draft.order[course.rows] = draft.order[course.rows[course.wear.argsort(kind="stable")]]
@@ -107,15 +105,12 @@ class CourseChecks:
             return [replace(draft.copy(), cautious=True).warn("rows_out_of_order", None, message)]
         return []
 
-    def _fall(self, scaled: Floats) -> int | None:
-        return WearCourse(self.wear, scaled).falls(self.profile.limits.recovery).get(0)
-
-    def _follow_fall(self, draft: Draft, numbered: bool, drafts: list[Draft]) -> bool:
-        if (at := self._fall(draft.scaled)) is None:
+    def _follow_fall(self, draft: Draft, course: WearCourse, numbered: bool, drafts: list[Draft]) -> bool:
+        if (at := course.fall(limits := self.profile.limits.recovery)) is None:
             return False
         if self._runs_in(draft, at, numbered):
             draft.keep(slice(at, None))
-        elif not numbered and self._fall(draft.scaled[::-1]) is None:
+        elif not numbered and WearCourse(self.wear, course.scaled[::-1]).fall(limits) is None:
             draft.order, draft.cycles = (
                 draft.order[::-1],
                 draft.cycles[0] + draft.cycles[-1] - draft.cycles[::-1],
@@ -149,8 +144,10 @@ class CourseChecks:
         settled = numbered or len(draft.order) >= 2 * baseline or not self.wear.most(first - last, 0.05)
         return settled and not self.wear.most(first, self.critical_wear)
 
-    def _follow_shift(self, draft: Draft, numbered: bool, drafts: list[Draft]) -> bool:
-        scores, shares, _ = self.shifts.of_one(draft.scaled)
+    def _follow_shift(self, draft: Draft, found: Scores, numbered: bool, drafts: list[Draft]) -> bool:
+        scores, shares, _ = found
+        if shares.max() <= 1:
+            return False
         # Of two sensors that contradict each other equally, the one that reads healthier is doubted.
         ranking = shares * np.where(scores < 0, 1.02, 1)
         # Among few sensors, one that reads healthy cannot be told from two that read worn. With most of

@@ -48,6 +48,7 @@ WARNING_CODES = (*dict(CAUSES.values()), *COURSE_CODES, AGE_CONTRADICTED, TOO_FE
 REFUSAL_CODES = ("too_little_data", "newest_rows_unusable", "window_normalised")
 # By a fault's value: whether the reading is one that the sensor itself gave, right or wrong.
 MEASURED = np.isin(list(Fault), [Fault.NONE, Fault.IMPOSSIBLE, Fault.SPIKE, Fault.INCONSISTENT])
+USABLE = np.isin(list(Fault), [Fault.NONE, Fault.ROUGH])
 
 
 class Notice(Struct):

@@ -1,45 +1,44 @@
 """Whether a window's rows can be one life in order, judged by the course of its wear."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from wearline.arrays import Floats, Ints
 from wearline.checks import series
-from wearline.checks.stack import Stack
 from wearline.checks.wear import LEAST_EVIDENCE, WearIndex
+from wearline.model.sums import by_length
 
 FEWEST_TO_SHUFFLE = 16  # rows
 
 
 class WearCourse:
-    """The wear in those `rows` of a stack that have enough evidence. `scaled` is NaN where not trusted."""
+    """The wear in those `rows` of a window that have enough evidence. `scaled` is NaN where not trusted."""
 
-    def __init__(self, index: WearIndex, scaled: Floats, stack: Stack | None = None) -> None:
-        self.index, self.scaled, self.stack = index, scaled, stack or Stack([len(scaled)])
+    def __init__(self, index: WearIndex, scaled: Floats) -> None:
+        self.index, self.scaled = index, scaled
         wear, evidence = index.measure(scaled)
         self.rows = (evidence >= LEAST_EVIDENCE).nonzero()[0]
-        sound = self.rows if len(self.rows) < len(wear) else slice(None)
-        self.wear, self.evidence, self.owner = wear[sound], evidence[sound], self.stack.owner[sound]
+        self.sound = self.rows if len(self.rows) < len(wear) else slice(None)
+        self.wear, self.evidence = wear[self.sound], evidence[self.sound]
+        self._falls: dict[int, tuple[Floats, float]] = {}
 
-    def _of(self, window: int) -> slice:
-        return slice(*self.owner.searchsorted([window, window + 1]))
-
-    def falls(self, limits: list[tuple[int, float]]) -> dict[int, int]:
-        """By window, the index of the first row after wear fell further than noise explains."""
-        found: dict[int, int] = {}
+    def fall(self, limits: list[tuple[int, float]]) -> int | None:
+        """The index of the first row after wear fell further than noise explains."""
         for count, limit in limits:
-            if min(len(self.rows), max(self.stack.lengths)) <= count:
+            if len(self.rows) <= count:
                 continue
-            falls = series.recovery(self.wear, count, self.owner)
-            for window in set(self.owner[(falls > limit).nonzero()].tolist()) - found.keys():
-                own = self._of(window)
-                if row := self._fall_at(own, falls[own.start : own.stop - count + 1], count, limit):
-                    found[window] = row - self.stack.starts[window]
-        return found
+            if count not in self._falls:
+                self._falls[count] = (falls := series.recovery(self.wear, count)), float(falls.max())
+            falls, most = self._falls[count]
+            if most > limit and (row := self._fall_at(falls, count, limit)):
+                return row
+        return None
 
-    def _fall_at(self, own: slice, falls: Floats, count: int, limit: float) -> int | None:
+    def _fall_at(self, falls: Floats, count: int, limit: float) -> int | None:
         # Wear is noisier where sensors are missing.
-        noise = np.sqrt(np.maximum(series.moving_average(1 / self.evidence[own], count), 1))
-        excess, rows, wear = falls - limit * np.maximum.accumulate(noise), self.rows[own], self.wear[own]
+        noise = np.sqrt(np.maximum(series.moving_average(1 / self.evidence, count), 1))
+        excess, rows, wear = falls - limit * np.maximum.accumulate(noise), self.rows, self.wear
         if excess.max() <= 0:
             return None
         low = int(excess.argmax())
@@ -50,41 +49,58 @@ class WearCourse:
             return None
         return int(rows[peak + series.best_split(wear[peak : low + count])])
 
-    def restless(self, noise: Floats, long: int) -> list[int]:
-        """The windows whose wear follows no trend, and moves further from row to row than noise does.
+    def restless(self, noise: Floats, long: int) -> bool:
+        wear = self.wear.astype(np.float64)
+        steps = wear[1:] - wear[:-1]
+        sums = float(wear.sum()), wear.dot(wear), steps.dot(steps)
+        return is_restless(sums, len(wear), len(self.scaled), self.index.variance(noise), long)
 
-        Over `long` rows, any excess counts: those may be a worn asset's whole life, looking like a new one's.
-        """
-        usual, found = 2 * self.index.gain @ noise @ self.index.gain, []
-        steps = np.square(self.wear[1:] - self.wear[:-1])
-        excess = np.bincount(self.owner[1:], (steps / usual - 1) * (self.owner[1:] == self.owner[:-1]))
-        for window, (total, length) in enumerate(zip(excess.tolist(), self.stack.lengths, strict=False)):
-            if length >= FEWEST_TO_SHUFFLE and total > (0 if length > long else 2.5 * (3 * length) ** 0.5):
-                wear = self.wear[self._of(window)]
-                # Von Neumann's ratio is 2 without a trend, give or take 2 / sqrt(n).
-                if len(wear) >= FEWEST_TO_SHUFFLE and (
-                    np.square(wear[1:] - wear[:-1]).mean() > (2 - 8 / len(wear) ** 0.5) * wear.var()
-                ):
-                    found.append(window)
-        return found
+    def unison(self, noise: Floats) -> float:
+        """How far, in standard errors, sensors jump together, as they do not where they are merely noisy."""
+        scaled, index = self.scaled[self.sound], self.index
+        parts = (scaled[1:] - scaled[:-1]) * index.gain
+        parts[parts != parts] = 0
+        steps = parts @ np.ones(len(index.gain), np.float32)
+        together = steps.dot(steps) / np.vdot(parts.T, parts.T)
+        apart = np.square(index.gain) @ noise.diagonal() / index.variance(noise)
+        return float(np.log(together * apart) * (len(parts) / 3 / max(1 - 1 / index.tellers, 0.5)) ** 0.5)
+
+    def scatter(self, regime: Ints, noise: Floats) -> float:
+        """How far, in standard errors, wear scatters more than noise does. It shows sooner than unison."""
+        # An asset's own level differs by regime, which is no sign of disorder.
+        regime = regime[self.sound]
+        design = np.concatenate([_trends(len(regime)), regime == np.bincount(regime).nonzero()[0][:, None]])
+        gram = design @ design.T + 1e-9 * np.eye(len(design))
+        residual = self.wear - np.linalg.solve(gram, design @ self.wear) @ design
+        freedom = max(1, len(regime) - len(design))
+        excess = np.square(residual) @ self.evidence / (freedom * self.index.variance(noise)) - 1
+        return float(excess * (freedom / 2) ** 0.5)
 
 
-def disorder(index: WearIndex, scaled: Floats, regime: Ints, noise: Floats) -> tuple[float, float]:
-    """Two signs, in standard errors, that a restless window has a worn asset's rows in random order.
+@by_length
+def _trends(length: int) -> Floats:
+    time = np.linspace(-1, 1, length)
+    return np.array([time, time**2])
 
-    The first is that sensors jump together, as they do not in an asset that is merely noisy. The second is
-    that wear scatters more than noise does, which shows sooner, and it is 0 without a trace of the first.
+
+def is_restless(sums: Sequence[float], count: int, length: int, noise: float, long: int) -> bool:
+    """Whether wear follows no trend, and moves further from row to row than noise of that variance does.
+
+    `sums` are of the wear, its squares and its squared steps, in `count` of a window's `length` rows. Over
+    `long` rows, any excess counts: those may be a worn asset's whole life, looking like a new one's.
     """
-    wear, evidence = index.measure(scaled)
-    sound, gain = evidence >= LEAST_EVIDENCE, index.gain
-    parts = np.nan_to_num(np.diff(scaled[sound], axis=0)) * gain
-    together = np.square(parts.sum(1)).sum() / np.square(parts).sum()
-    usual = gain @ noise @ gain
-    unison = np.log(together * (np.square(gain) @ noise.diagonal()) / usual) * (len(parts) / 3) ** 0.5
-    # An asset's own level differs by regime, which is no sign of disorder.
-    time = np.linspace(-1, 1, sound.sum())
-    design = np.column_stack([time, time**2, regime[sound, None] == np.unique(regime[sound])])
-    residual = wear[sound] - design @ np.linalg.lstsq(design, wear[sound], rcond=None)[0]
-    freedom = max(1, len(design) - design.shape[1])
-    scatter = (np.square(residual) @ evidence[sound] / (freedom * usual) - 1) * (freedom / 2) ** 0.5
-    return float(unison / max(1 - 1 / index.telling.sum(), 0.5) ** 0.5), float(scatter * (unison > 0))
+    total, squares, steps = sums
+    allowed = 0 if length > long else 2.5 * (3 * length) ** 0.5
+    if count < FEWEST_TO_SHUFFLE or steps <= 2 * noise * (count - 1 + allowed):
+        return False
+    # Von Neumann's ratio is 2 without a trend, give or take 2 / sqrt(n).
+    return bool(steps / (count - 1) > (2 - 8 / count**0.5) * (squares - total**2 / count) / count)
+
+
+def disorder(course: WearCourse, regime: Ints, noise: Floats) -> tuple[float, float]:
+    """Two signs that a restless window has a worn asset's rows in random order: unison and scatter.
+
+    The second is 0 without a trace of the first.
+    """
+    unison = course.unison(noise)
+    return unison, course.scatter(regime, noise) if unison > 0 else 0.0

@@ -17,7 +17,7 @@ def gaps(cycles: Ints, usual: int) -> Ints:
 
 def body(cycles: Ints, after_gaps: Ints) -> slice:
     """The rows without the few at either end that a gap cuts off from the others."""
-    if len(cycles) < 3 * MOST_STRAYS:
+    if len(cycles) < 3 * MOST_STRAYS or not len(after_gaps):
         return slice(0, len(cycles))
     return slice(
         int(after_gaps[after_gaps <= MOST_STRAYS].max(initial=0)),
@@ -27,6 +27,8 @@ def body(cycles: Ints, after_gaps: Ints) -> slice:
 
 def closed(cycles: Ints, after_gaps: Ints, longest: int) -> Ints:
     """The cycles with each gap of more than `longest` taken out, as if the asset had stood idle."""
+    if not len(after_gaps):
+        return cycles
     absent = np.zeros_like(cycles)
     absent[after_gaps] = cycles[after_gaps] - cycles[after_gaps - 1] - 1
     shifted: Ints = cycles - np.where(absent > longest, absent, 0).cumsum()

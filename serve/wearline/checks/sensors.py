@@ -41,14 +41,14 @@ class SensorChecks:
 
     def find_faults(self, windows: Sequence[Window], stack: Stack) -> Findings:
         """Each check sees only the readings that the ones before it left in."""
-        rows = np.asfortranarray(np.concatenate([window.readings for window in windows]))  # see Scaler.scale
+        rows = np.asfortranarray(np.concatenate([window.readings for window in windows]))  # see Scaler.pick
         raw, settings = rows.T.take(self.scaler.sensors, 0).T, self.scaler.settings
         inferred = np.isnan(rows.T.take(settings, 0)).T
         for own in map(stack.rows, stack.having(inferred)):
             rows[own, settings] = self.scaler.guess_settings(rows[own])
         scaled, known = self.scaler.scale(rows)
         found = Findings(rows, inferred, scaled, np.isnan(raw).view(np.uint8))  # Fault.MISSING is 1
-        coarse = self._coarse(stack, raw)
+        coarse = self.find_coarse(stack, raw.T, np.abs(stack.steps(raw.T, np.nan)))
         fresh = self._mark_repeated(stack, raw, coarse, found)
         if np.count_nonzero(known) < known.size:
             found.mark(np.any(~known, axis=1)[:, None], Fault.UNKNOWN_REGIME)
@@ -63,21 +63,22 @@ class SensorChecks:
             _mark_broken(found[own], (faults == Fault.IMPOSSIBLE) | (faults == Fault.INCONSISTENT))
         return found
 
-    def _coarse(self, stack: Stack, raw: Floats) -> dict[int, Mask]:
+    def find_coarse(self, stack: Stack, raw: Floats, steps: Floats) -> dict[int, Mask]:
         """By window, the sensors that move only in steps too large to follow their noise.
 
-        One small step from a row to the next clears a sensor, so few windows need sorting.
+        `raw` and the sizes of its `steps` are [sensor, row]. One small step clears a sensor, so few windows
+        need sorting.
         """
         found: dict[int, Mask] = {}
-        steps = np.abs(raw[1:] - raw[:-1])
-        fine = np.zeros(raw.shape, bool, "F")
-        fine[1:] = (steps < self.coarse) & (steps > 0) & stack.follows[:, None]
-        cleared = np.all(np.logical_or.reduceat(fine, stack.starts[:-1]) >= self.may_be_coarse, axis=1)
-        for window, length in enumerate(stack.lengths):
-            if not cleared[window] and length >= self.fewest_coarse:
-                own = raw[stack.rows(window)]
-                gaps = series.least_gaps(own)
-                coarse = self.may_be_coarse & (gaps >= self.coarse)
+        if max(stack.lengths) < self.fewest_coarse:
+            return found
+        fine = np.logical_or.reduceat((steps < self.coarse[:, None]) & (steps > 0), stack.firsts, 1)
+        for window in set((self.may_be_coarse > fine.T).nonzero()[0].tolist()):
+            own = raw.T[stack.rows(window)]
+            if len(own) < self.fewest_coarse:
+                continue
+            gaps = series.least_gaps(own)
+            if np.count_nonzero(coarse := self.may_be_coarse & (gaps >= self.coarse)):
                 # Where several are, one that never moves at all is coarse too, and not frozen.
                 coarse |= self.may_be_coarse & np.isnan(gaps) & (coarse.sum() >= 1 + (len(coarse) > 3))
                 coarse &= (~np.isnan(own)).sum(0) >= self.fewest_coarse

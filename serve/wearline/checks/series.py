@@ -27,6 +27,9 @@ def runs(same: Mask, shortest: Sequence[bytes]) -> Iterator[tuple[int, int, int]
     Searching for those is many times quicker than measuring every run.
     """
     text, steps = same.tobytes("F"), len(same)
+    starts = range(0, len(text) + 1, steps or 1)
+    if max(map(text.find, shortest, starts, starts[1:]), default=-1) < 0:
+        return
     for sensor, run in enumerate(shortest):
         first = stop = sensor * steps
         while (start := text.find(run, stop, first + steps)) >= 0:
@@ -37,10 +40,10 @@ def runs(same: Mask, shortest: Sequence[bytes]) -> Iterator[tuple[int, int, int]
 
 def repeated_rows(rows: Floats, owner: Ints) -> Mask:
     """Which float32 rows are a copy of an earlier one with the same owner. Few have the same checksum."""
-    checksums = (rows.view(np.uint32) * _mixer(rows.shape[1])).sum(1, np.uint32) + (owner << 32)
+    checksums = np.add.reduce(rows.view(np.uint32) * _mixer(rows.shape[1]), 1, np.uint32) + (owner << 32)
     checksums.sort()
     repeated = np.zeros(len(rows), bool)
-    for suspect in set((checksums[1:][checksums[1:] == checksums[:-1]] >> 32).tolist()):
+    for suspect in {checksum >> 32 for checksum in checksums[1:][checksums[1:] == checksums[:-1]].tolist()}:
         own = slice(*owner.searchsorted([suspect, suspect + 1]))
         whole_rows = np.ascontiguousarray(rows[own]).view(f"V{rows[0].nbytes}")
         repeated[own] = True
@@ -74,10 +77,9 @@ def running_median(scaled: Floats) -> tuple[Floats, Ints]:
 
 def moving_average(values: Floats, rows: int) -> Floats:
     """The mean of each `rows` consecutive values of a series."""
-    total = np.add.accumulate(values, dtype=np.float64)
-    sums = total[rows - 1 :].copy()
-    sums[1:] -= total[:-rows]
-    return sums / rows
+    total = np.zeros(len(values) + 1)
+    np.add.accumulate(values, dtype=np.float64, out=total[1:])
+    return (total[rows:] - total[:-rows]) / rows
 
 
 def best_split(values: Floats) -> int:
@@ -89,16 +91,14 @@ def best_split(values: Floats) -> int:
 
 def least_gaps(values: Floats) -> Floats:
     """The least difference between two of each sensor's readings that differ, or NaN if none do."""
-    gaps = np.diff(np.sort(values, 0), axis=0)
+    ordered = np.sort(values, 0)
+    gaps = ordered[1:] - ordered[:-1]
     least: Floats = np.fmin.reduce(np.where(gaps > 0, gaps, np.nan), 0, initial=np.nan)
     return least
 
 
-def recovery(wear: Floats, rows: int, owner: Ints) -> Floats:
-    """How far a series of wear, averaged over `rows`, lies below its owner's earlier peak."""
-    if owner[0] != owner[-1]:
-        # Each owner's wear is lifted clear of the last one's, so that one running peak serves them all.
-        wear = wear + owner * (rows * float(wear.max() - wear.min()))
+def recovery(wear: Floats, rows: int) -> Floats:
+    """How far a series of wear, averaged over `rows`, lies below its earlier peak."""
     level = moving_average(wear, rows)
     fall: Floats = np.maximum.accumulate(level) - level
     return fall

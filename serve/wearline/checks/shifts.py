@@ -1,6 +1,6 @@
 """Finding a sensor whose level has moved, from the means of stretches of a window.
 
-A shift too small to show in one row shows in a mean. Below, W counts windows, K kinds of shift and S sensors.
+A shift too small to show in one row shows in a mean. Below, K counts kinds of shift and S sensors.
 """
 
 from collections.abc import Sequence
@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wearline.arrays import Floats, Ints, Mask
+from wearline.arrays import Floats
 from wearline.checks.agreement import misfit_matrix
-from wearline.checks.stack import Stack
 from wearline.model.spec import Shift, ShiftKind
+from wearline.model.sums import by_length, weighted
 
 LEAST_STEP = 3.5  # standard errors
 SUSPECT = 0.65  # of its limit, from which a lasting drift toward health is doubted
 
 
 class Scores(NamedTuple):
-    """[..., K, S]: `scores` in standard deviations, positive toward wear, and as `shares` of their limits.
+    """[K, S]: `scores` in standard deviations, positive toward wear, and as `shares` of their limits.
 
-    `doubts` [..., S] is above 1 for a sensor that may be drifting toward health.
+    `doubts` [S] is above 1 for a sensor that may be drifting toward health.
     """
 
     scores: Floats
@@ -34,41 +34,37 @@ class Contrasts:
 
     def __init__(self, kinds: Sequence[tuple[ShiftKind, int]], baseline_rows: int) -> None:
         self.kinds, self.baseline_rows = kinds, baseline_rows
-        self.stretches = lru_cache(1024)(self._stretches)
         self.signs = np.array([(1, -(kind != "bias")) for kind, _ in kinds], np.float32)[..., None]
+        self.stretches, self.complete = by_length(self._stretches), by_length(self._complete)
 
-    def _stretches(self, length: int) -> Ints:
-        """[K, 2, 2]: the first row and the end of each. None is empty, even in a window of one row."""
-        old, found = min(self.baseline_rows, length // 2), []
-        for kind, rows in self.kinds:
+    def _stretches(self, length: int) -> tuple[Floats, Floats]:
+        """Their rows [K, 2, row] and sizes [K, 2, 1]. None is empty, even in a window of one row."""
+        old, found = min(self.baseline_rows, length // 2), np.zeros((len(self.kinds), 2, length), np.float32)
+        for (one, other), (kind, rows) in zip(found, self.kinds, strict=True):
             head = min(rows, length)
             if kind == "run_in":
-                found.append([(0, max(1, head // 4)), (head // 2, head)])
+                one[: max(1, head // 4)] = other[head // 2 : head] = 1
             else:
-                first = length - head if kind == "bias" else max(length - rows, old)
-                found.append([(first, length), (0, max(1, old))])
-        return np.array(found)
+                one[length - head if kind == "bias" else max(length - rows, old) :] = other[: max(1, old)] = 1
+        return found, found.sum(2, keepdims=True)
 
-    def measure(self, stack: Stack, scaled: Floats) -> tuple[Floats, Floats]:
-        """The contrasts [W, K, S], and the variance of each as a multiple of that of one row's noise.
+    def _complete(self, length: int) -> tuple[Floats, Floats]:
+        """For a window that lacks no reading: the weights [K, row] of its rows, and the variances [K, 1]."""
+        rows, sizes = self.stretches(length)
+        return (rows * self.signs / sizes).sum(1), (self.signs**2 / sizes).sum(1)
+
+    def measure(self, scaled: Floats) -> tuple[Floats, Floats]:
+        """A window's contrasts [K, S], and the variance of each as a multiple of that of one row's noise.
 
         A contrast is NaN where a sensor lacks most of a stretch.
         """
-        bounds = np.array(list(map(self.stretches, stack.lengths)))
-        counts: Floats = (bounds[..., 1:] - bounds[..., :1]).astype(np.float32)
-        bounds += np.array(stack.starts[:-1])[:, None, None, None]
-
-        def totals(values: Floats | Mask) -> Floats:
-            padded = np.zeros((values.shape[1], len(values) + 1), np.float32)
-            padded[:, :-1] = values.T
-            return np.add.reduceat(padded, bounds.ravel(), 1)[:, ::2].T.reshape(*bounds.shape[:3], -1)
-
-        if np.count_nonzero(missing := np.isnan(scaled)):
-            scaled, present = np.where(missing, 0, scaled), totals(~missing)
-            counts = np.where(3 * present >= counts, present, np.where(self.signs, np.nan, 1))
-        weights = self.signs / counts
-        parts, variances = totals(scaled) * weights, weights * self.signs
-        return parts[:, :, 0] + parts[:, :, 1], variances[:, :, 0] + variances[:, :, 1]
+        if not np.count_nonzero(missing := np.isnan(scaled)):
+            weights, variances = self.complete(len(scaled))
+            return weights @ scaled, variances
+        rows, sizes = self.stretches(len(scaled))
+        present = sizes - rows @ missing.astype(np.float32)
+        weights = self.signs / np.where(3 * present >= sizes, present, np.where(self.signs, np.nan, 1))
+        return (rows @ np.where(missing, 0, scaled) * weights).sum(1), (weights * self.signs).sum(1)
 
 
 class Shifts:
@@ -84,28 +80,35 @@ class Shifts:
         self.lasting = shifts.index(lasting)
         self.per_doubt = self.per_low[self.lasting] / SUSPECT * (lasting.kind == "drift")
         self._solved = lru_cache(64)(self._solve)
-        self._complete = np.ones(self.usual.shape, bool).tobytes()
 
-    def suspects(self, stack: Stack, scaled: Floats) -> list[int]:
-        """The windows that have a shift past its limit or in doubt, among those that lack no reading."""
-        _, shares, doubts = self._score(*self.contrasts.measure(stack, scaled), self._complete)
-        return [i for i, most in enumerate(np.maximum(shares.max(1), doubts).max(1).tolist()) if most > 1]
+        # A share or a doubt is above 1 where contrasts times this are above a bound that goes by the length.
+        matrices, steady, noisy = self._solved(np.ones(self.usual.shape, bool).tobytes())
+        low = self.per_low.copy()
+        low[self.lasting] = np.minimum(low[self.lasting], self.per_doubt)
+        self._sides = np.concatenate([matrices * self.per_high[:, None], matrices * low[:, None]], 2)
+        usual = (self.usual[:, None] @ self._sides)[:, 0]
+        self._bounds = by_length(
+            lambda length: usual + np.tile(np.sqrt(steady + noisy * self.contrasts.complete(length)[1]), 2)
+        )
+
+    def suspects(self, lengths: Sequence[int], scaled: Floats) -> list[int]:
+        """Of complete windows, end to end [S, row], those with a shift past its limit or in doubt."""
+        contrasts = weighted(scaled, lengths, lambda length: self.contrasts.complete(length)[0])
+        past = (contrasts.swapaxes(0, 1) @ self._sides).swapaxes(0, 1) > np.array(
+            [*map(self._bounds, lengths)]
+        )
+        return past.nonzero()[0].tolist() if np.count_nonzero(past) else []
 
     def of_one(self, scaled: Floats) -> Scores:
         """From the sensors that the window has."""
-        contrasts, variances = self.contrasts.measure(Stack([len(scaled)]), scaled)
-        missing = np.isnan(contrasts)
-        found = self._score(
-            np.where(missing, 0, contrasts), np.where(missing, 1, variances), (~missing).tobytes()
-        )
-        return Scores(*(part[0] for part in found))
-
-    def _score(self, contrasts: Floats, variances: Floats, pattern: bytes) -> Scores:
-        matrices, lasting, noisy = self._solved(pattern)
-        misfits = ((contrasts - self.usual).swapaxes(0, 1) @ matrices).swapaxes(0, 1)
-        scores = misfits / np.sqrt(lasting + noisy * variances)
+        contrasts, variances = self.contrasts.measure(scaled)
+        present = contrasts == contrasts
+        if not present.all():
+            contrasts, variances = np.where(present, contrasts, 0), np.where(present, variances, 1)
+        matrices, lasting, noisy = self._solved(present.tobytes())
+        scores = ((contrasts - self.usual)[:, None] @ matrices)[:, 0] / np.sqrt(lasting + noisy * variances)
         shares = np.maximum(scores * self.per_high, scores * self.per_low)
-        return Scores(scores, shares, scores[:, self.lasting] * self.per_doubt)
+        return Scores(scores, shares, scores[self.lasting] * self.per_doubt)
 
     def _solve(self, pattern: bytes) -> tuple[Floats, Floats, Floats]:
         """The misfit matrices [K, S, S], and the parts [K, S] of a misfit's variance that last and that
@@ -139,12 +142,18 @@ def step_sizes(scaled: Floats) -> tuple[Floats, Floats]:
 
     Wear is smooth, so each sensor is fitted with a polynomial and a step at every row in turn.
     """
-    position, values = np.linspace(-1, 1, len(scaled)), np.zeros(scaled.shape)
-    for column, readings in zip(values.T, scaled.T, strict=True):
-        if (there := ~np.isnan(readings)).any():
-            column[:] = np.interp(position, position[there], readings[there])
-    basis = np.linalg.qr(np.vander(position, min(6, 2 + len(scaled) // 30)))[0]
-    residual = values - basis @ (basis.T @ values)
-    # How much of a step after each row the polynomial cannot follow.
-    left = np.maximum(np.arange(1, len(scaled)) - np.square(basis.cumsum(0)[:-1]).sum(1), 1e-3)[:, None]
-    return -residual.cumsum(0)[:-1] / left, left
+    values, missing = scaled.astype(np.float64), np.isnan(scaled)
+    for sensor in np.flatnonzero(missing.any(0)) if np.count_nonzero(missing) else ():
+        there = (~missing[:, sensor]).nonzero()[0]
+        values[:, sensor] = (
+            np.interp(np.arange(len(values)), there, values[there, sensor]) if len(there) else 0
+        )
+    basis, left = _polynomials(len(scaled))
+    return np.add.accumulate((basis @ (basis.T @ values) - values)[:-1]) / left, left
+
+
+@by_length
+def _polynomials(length: int) -> tuple[Floats, Floats]:
+    """An orthonormal basis [row, degree], and how much of a step after each row it cannot follow."""
+    basis = np.linalg.qr(np.vander(np.linspace(-1, 1, length), min(6, 2 + length // 30)))[0]
+    return basis, np.maximum(np.arange(1, length) - np.square(basis.cumsum(0)[:-1]).sum(1), 1e-3)[:, None]

@@ -10,17 +10,29 @@ from wearline.arrays import Floats, Ints, Mask
 class Stack:
     """A check measures every row at once, and then looks closer at the windows `having` one past its limit.
 
-    `owner` gives each row's window, and `follows` says of each row but the first whether it has the same
-    owner as the one before.
+    `owner` gives each row's window, and `firsts` each window's first row.
     """
 
     def __init__(self, lengths: list[int]) -> None:
         self.lengths, self.starts = lengths, list(accumulate(lengths, initial=0))
         self.owner = np.arange(len(lengths)).repeat(lengths)
-        self.follows = self.owner[1:] == self.owner[:-1]
+        self.firsts = np.array(self.starts[:-1])
+
+    @property
+    def follows(self) -> Mask:
+        """Of each row but the first, whether it has the same owner as the one before."""
+        same: Mask = self.owner[1:] == self.owner[:-1]
+        return same
 
     def rows(self, window: int) -> slice:
         return slice(self.starts[window], self.starts[window + 1])
+
+    def steps(self, values: Floats, first: float) -> Floats:
+        """Of `values` [..., row] from the row before, or `first` where a window has none."""
+        steps, flat = np.empty(values.shape, values.dtype), values.ravel()
+        np.subtract(flat[1:], flat[:-1], steps.ravel()[1:])
+        steps[..., self.firsts if len(self.firsts) > 1 else 0] = first
+        return steps
 
     def having(self, where: Mask | Ints | Floats) -> list[int]:
         """The windows with anything true in `where`, which is [row, sensor]."""

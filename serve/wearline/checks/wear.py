@@ -26,6 +26,11 @@ class WearIndex:
         self.offset, self.slope, self.weight = np.array([offset, slope, weight], np.float32)
         self.gain = np.divide(self.weight, self.slope, out=np.zeros_like(self.slope), where=self.slope != 0)
         self.telling = self.weight >= 0.25 * self.weight.mean()
+        self.tellers = int(self.telling.sum())
+
+    def variance(self, noise: Floats) -> float:
+        """Of one row's wear, from the covariance of the sensors' noise."""
+        return float(self.gain.dot(noise.dot(self.gain)))
 
     def implied(self, scaled: Floats) -> Floats:
         """The wear that each sensor implies over these rows: NaN for one that is missing or tells little."""

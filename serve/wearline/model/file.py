@@ -10,19 +10,24 @@ import onnxruntime
 
 from wearline.errors import BadModel
 from wearline.model.migration import from_format_1
+from wearline.model.network import Network, StoredNetwork
 from wearline.model.spec import Spec
 
 FORMAT = 2
 FORMAT_KEY, SPEC_KEY, CHECKSUM_KEY = "wearline.format", "wearline.spec", "wearline.sha256"
+NETWORK_KEY = "wearline.network"
 # The checksum is that of the whole file with this in its place.
 UNSEALED = "#" * 64
 
 
 @dataclass(frozen=True)
 class Model:
+    """One with trees has no `network` apart from its graph, and nor has one from an earlier release."""
+
     session: onnxruntime.InferenceSession
     spec: Spec
     version: str
+    network: Network | None = None
 
 
 def shipped_model() -> Path:
@@ -44,16 +49,9 @@ def open_model(path: Path) -> Model:
 
 def load_model(content: bytes, name: str) -> Model:
     damaged = BadModel("model_damaged", f"{name} is damaged or not an ONNX file. Copy or fit it again.")
-    options = onnxruntime.SessionOptions()
-    # The default pool is sized from the host's cores and spins, which a container's CPU limit punishes.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
-    # Memory patterns are kept for each input shape, and windows come in every length.
-    options.enable_mem_pattern = False
     try:
-        session = onnxruntime.InferenceSession(
-            content, options, providers=["CPUExecutionProvider"], enable_fallback=False
-        )
+        # Memory patterns are kept for each shape of input, and windows come in every length.
+        session = _session(content, patterns=False)
         metadata = session.get_modelmeta().custom_metadata_map
     except Exception:  # onnxruntime's errors share no narrower base
         raise damaged from None
@@ -70,4 +68,18 @@ def load_model(content: bytes, name: str) -> Model:
         raise damaged
     spec = msgspec.json.decode(metadata[SPEC_KEY])
     spec = from_format_1(spec) if int(metadata[FORMAT_KEY]) == 1 else spec
-    return Model(session, msgspec.convert(spec, Spec), checksum[:8])
+    spec, network = msgspec.convert(spec, Spec), None
+    if NETWORK_KEY in metadata:
+        stored = msgspec.json.decode(metadata[NETWORK_KEY], type=StoredNetwork)
+        network = Network(_session(stored.graph, patterns=True), stored, spec)
+    return Model(session, spec, checksum[:8], network)
+
+
+def _session(graph: bytes, *, patterns: bool) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # The default pool is sized from the host's cores and spins, which a container's CPU limit punishes.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level, options.enable_mem_pattern = 4, patterns
+    return onnxruntime.InferenceSession(
+        graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
+    )

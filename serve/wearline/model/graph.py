@@ -5,32 +5,62 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from wearline.arrays import Floats
+from wearline.chunks import chunks
 from wearline.model.file import Model
+from wearline.model.network import INPUTS
 from wearline.model.spec import Spec
 from wearline.window import Window
 
 OUTPUTS = ["probabilities", "rul_distribution", "age_doubt"]
 MOST_PADDING = 400  # rows: about what one more call to the graph costs
-MOST_ROWS = 4096  # in one call, which keeps its work in the processor's cache
+MOST_ROWS, MOST_WINDOWS = 4096, 64  # at a time, which keeps the work in the processor's cache
+NETWORK_INPUTS = [*INPUTS, "cycle"]
 
 
-def run_graph(model: Model, windows: Sequence[Window]) -> list[Floats]:
-    """The state probabilities [B, 3], the RUL distribution [B, bin], and the doubt about each age [B]."""
-    rows = [row_a_cycle(model.spec, window) for window in windows]
+def run_graph(model: Model, windows: Sequence[Window], scaled: Sequence[Floats | None] = ()) -> list[Floats]:
+    """The state probabilities [B, 3], the RUL distribution [B, bin], and the doubt about each age [B].
+
+    `scaled` has the rows of each window that is scaled already, as `Network` takes them, and else None.
+    """
     ages = np.array([np.nan if window.age is None else window.age for window in windows], np.float32)
-    lengths = [len(readings) for readings in rows]
+    rows = [row_a_cycle(model.spec, window) for window in windows]
+    if (network := model.network) is None:
+        groups = list(_similar_lengths(list(map(len, rows))))
+        feeds = ({"readings": _padded([rows[i] for i in group]), "cycle": ages[group]} for group in groups)
+        return _in_order([model.session.run(OUTPUTS, feed) for feed in feeds], groups)
 
-    if min(lengths) == max(lengths) and sum(lengths) <= MOST_ROWS:
-        return _run(model, rows, ages)
-    groups = list(_similar_lengths(lengths))
-    parts = [_run(model, [rows[index] for index in group], ages[group]) for group in groups]
-    restore = np.concatenate(groups).argsort()
-    return [np.concatenate(output)[restore] for output in zip(*parts, strict=True)]
+    # What was scaled is of no use where rows were cut out, or gaps were filled.
+    known = {i: own for i, own in enumerate(scaled) if own is not None and rows[i] is windows[i].readings}
+    parts, groups = [], []
+    for summed, by_index in (
+        (network.of_scaled, known),
+        (network.of_raw, {i: own for i, own in enumerate(rows) if i not in known}),
+    ):
+        for group in chunks(by_index, lambda i: len(rows[i]), MOST_ROWS) if by_index else ():
+            parts.append(summed([by_index[i] for i in group]))
+            groups.append(group)
+    inputs = *_in_order(parts, groups), ages
+    feeds = (
+        {
+            name: values[start : start + MOST_WINDOWS]
+            for name, values in zip(NETWORK_INPUTS, inputs, strict=True)
+        }
+        for start in range(0, len(windows), MOST_WINDOWS)
+    )
+    return _joined([network.session.run(OUTPUTS, feed) for feed in feeds])
 
 
-def _run(model: Model, rows: list[Floats], ages: Floats) -> list[Floats]:
-    outputs: list[Floats] = model.session.run(OUTPUTS, {"readings": _padded(rows), "cycle": ages})
-    return outputs
+def _joined(parts: list[list[Floats]]) -> list[Floats]:
+    return parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _in_order(parts: list[list[Floats]], groups: list[list[int]]) -> list[Floats]:
+    """Each part has arrays with an entry for each window of its group."""
+    order = [index for group in groups for index in group]
+    if order == sorted(order):
+        return _joined(parts)
+    restore = np.array(order).argsort()
+    return [values.take(restore, 0) for values in _joined(parts)]
 
 
 def _padded(group: list[Floats]) -> Floats:

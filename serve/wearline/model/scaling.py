@@ -49,28 +49,44 @@ class Scaler:
         self.bias = -0.5 * (self.centre * self.toward.T).sum(1)
         by_regime = self.slopes.reshape(*self.centre.shape, len(self.sensors))
         self.intercept = self.mean - np.einsum("rk,rks->rs", self.centre, by_regime)
-        self._regimes = np.arange(len(regimes))[:, None]
-        self._line = np.vstack([self.intercept, self.slopes]).T.copy()  # [S, R + R * K]
-        self._by_regime = np.hstack([self.centre, self.tolerance, self.spread]).T.copy()  # [K + K + S, R]
 
-    def regime_of(self, rows: Floats) -> Ints:
-        regime: Ints = (rows.T.take(self.settings, 0).T @ self.toward + self.bias).argmax(1)
+        self._picked = np.concatenate([self.sensors[:1], self.settings, self.sensors])
+        self._nearness = np.vstack([self.bias, self.toward])
+        self._regimes = np.arange(len(regimes))[:, None]
+        levels = np.hstack([self.centre, self.intercept])[:, None]
+        slopes = np.pad(by_regime, ((0, 0), (0, 0), (len(self.settings), 0)))
+        self._line = np.concatenate([*np.concatenate([levels, slopes], 1)]).T.copy()  # [K + S, R * (1 + K)]
+        self._units = np.hstack([np.maximum(self.tolerance, 1e-30), self.spread]).T.copy()  # [K + S, R]
+
+    def pick(self, rows: Floats) -> Floats:
+        """[1 + K + S, N]: ones, the settings and the sensors. numpy is slow over rows as short as those."""
+        picked: Floats = rows.T[self._picked]
+        picked[0] = 1
+        return picked
+
+    def standardise(self, picked: Floats) -> Floats:
+        """[K + S + R, N]: the settings in tolerances, the scaled sensors, and 1 for each row's regime."""
+        known, count = picked[: 1 + len(self.settings)], len(picked) - 1
+        found = np.empty((count + len(self._regimes), picked.shape[1]), picked.dtype)
+        scaled, own = found[:count], found[count:]
+        own[:] = self._nearest(known) == self._regimes if len(own) > 1 else 1
+        if len(self.squash.which):
+            picked = np.vstack([known, self.squash.apply(picked[len(known) :].T.copy()).T])
+        np.subtract(picked[1:], self._line @ (own[:, None] * known).reshape(-1, own.shape[1]), scaled)
+        scaled /= self._units @ own
+        return found
+
+    def _nearest(self, known: Floats) -> Ints:
+        regime: Ints = (known.T @ self._nearness).argmax(1)
         return regime
 
-    def scale(self, rows: Floats) -> tuple[Floats, Mask]:
-        """The scaled sensors, and which settings [N, K] lie within a known regime.
+    def regime_of(self, rows: Floats) -> Ints:
+        return self._nearest(self.pick(rows)[: 1 + len(self.settings)])
 
-        The work is laid out a channel at a time, since numpy is slow over rows as short as these. The
-        results keep that layout in memory.
-        """
-        count = len(self.settings)
-        rows = np.asfortranarray(rows)
-        settings = rows.T.take(self.settings, 0)
-        own = (self.regime_of(rows) == self._regimes).astype(np.float32)  # [R, N]
-        facts = self._by_regime @ own
-        expected = self._line @ np.concatenate([own, (own[:, None] * settings).reshape(-1, len(rows))])
-        scaled = (self.squash.apply(rows.T.take(self.sensors, 0).T).T - expected) / facts[2 * count :]
-        return scaled.T, (np.abs(settings - facts[:count]) <= facts[count : 2 * count]).T
+    def scale(self, rows: Floats) -> tuple[Floats, Mask]:
+        """The scaled sensors [N, S], and which settings [N, K] lie within a known regime."""
+        found, count = self.standardise(self.pick(rows)), len(self.settings)
+        return found[count : count + len(self.sensors)].T, (np.abs(found[:count]) <= 1).T
 
     def shifted(self, rows: Floats, shift: Floats) -> Floats:
         """Raw rows whose scaled sensors are `shift` [N, S] higher."""

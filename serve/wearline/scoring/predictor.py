@@ -22,7 +22,7 @@ from wearline.model.file import Model, open_model, shipped_model
 from wearline.model.graph import run_graph
 from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, STATES
 from wearline.scoring import dates, reasons
-from wearline.scoring.distribution import Estimator, call_state, too_few_rows
+from wearline.scoring.distribution import Estimator, Tolerance, call_state
 from wearline.scoring.prediction import Band, ModelId, Outcome, Prediction, Probabilities, name_lines
 from wearline.window import Window, make_options
 
@@ -52,6 +52,7 @@ class Predictor:
         np.empty(2**22, np.uint8)
         self.cleaner = Cleaner(self.spec)
         self.estimator = Estimator(self.spec.bins, self.spec.band_levels)
+        self._tolerance = Tolerance(self.spec.caution).of
 
     def predict(self, window: Any, *, columns: Sequence[str] | None = None, **options: Any) -> Prediction:
         """Score an array [row, channel], a list of rows or a data frame, oldest row first.
@@ -105,21 +106,20 @@ class Predictor:
     def score(self, items: Sequence[Window | WearlineError]) -> list[Outcome]:
         """Score windows in one pass. No answer depends on the other windows."""
         windows = [item for item in items if isinstance(item, Window)]
-        checked = iter(self.cleaner.clean(windows))
-        cleaned = [next(checked) if isinstance(item, Window) else item for item in items]
+        cleaned = self.cleaner.clean(windows)
         sound = [item for item in cleaned if isinstance(item, Cleaned)]
-        answers = iter(self._answer(sound) if sound else ())
-        outcomes: list[Outcome] = []
-        for sent, item in zip(items, cleaned, strict=True):
-            if isinstance(item, Cleaned) and isinstance(sent, Window):
-                outcomes.append(self._with_reasons(sent, *next(answers)))
-            elif isinstance(item, WearlineError):
-                outcomes.append(item)
-            if isinstance(sent, Window) and sent.origin:
+        answers, outcomes = iter(self._answer(sound) if sound else ()), list[Outcome]()
+        for sent, item in zip(windows, cleaned, strict=True):
+            outcomes.append(self._with_reasons(sent, *next(answers)) if isinstance(item, Cleaned) else item)
+            if sent.origin:
                 name_lines(outcomes[-1], sent.origin)
-        return outcomes
+        if len(windows) == len(items):
+            return outcomes
+        scored = iter(outcomes)
+        return [next(scored) if isinstance(item, Window) else item for item in items]
 
     def _with_reasons(self, sent: Window, cleaned: Cleaned, prediction: Prediction) -> Prediction:
+        prediction.warnings = self.cleaner.warnings(sent, cleaned)
         if sent.options.explain:
             prediction.drivers, others = reasons.drivers(self.model, self.cleaner.scaler, sent, cleaned)
             prediction.left_out = others or UNSET
@@ -130,36 +130,41 @@ class Predictor:
     def _answer(self, items: list[Cleaned]) -> list[tuple[Cleaned, Prediction]]:
         """Each window's prediction, with the reading of it that was taken: a rival, if more urgent."""
         readings = items + [rival for item in items for rival in item.rivals]
-        probabilities, distribution, doubt = run_graph(self.model, [item.window for item in readings])
+        probabilities, distribution, doubt = self._run(readings)
         if doubted := [i for i, chance in enumerate(doubt.tolist()) if chance >= self.spec.caution.age_doubt]:
             for i in doubted:
                 readings[i] = replace(readings[i], window=replace(readings[i].window, age=None))
                 message = "The readings do not fit the stated age, so the age was not used."
                 readings[i].notices.append(Notice(AGE_CONTRADICTED, None, message))
-            ageless = run_graph(self.model, [readings[i].window for i in doubted])
+            ageless = self._run([readings[i] for i in doubted])
             probabilities[doubted], distribution[doubted], _ = ageless
         answers = list(zip(readings, self._describe(readings, probabilities, distribution), strict=True))
+        if len(readings) == len(items):
+            return answers
         rivals = iter(answers[len(items) :])
         return [
             max(answer, *islice(rivals, len(item.rivals)), key=_urgency) if item.rivals else answer
             for item, answer in zip(items, answers, strict=False)
         ]
 
+    def _run(self, items: list[Cleaned]) -> list[Floats]:
+        return run_graph(self.model, [item.window for item in items], [item.scaled for item in items])
+
     def _describe(
         self, items: list[Cleaned], probabilities: Floats, distribution: Floats
     ) -> list[Prediction]:
         confidences, faulty = [i.window.options.confidence for i in items], [i.faulty for i in items]
         estimates = self.estimator.estimate(distribution, confidences, faulty)
-        rounded = np.rint(probabilities.astype(np.float64) * 1e4) / 1e4
-        columns = [column.tolist() for column in (rounded, probabilities[:, CRITICAL], *estimates)]
+        rounded = (np.rint(np.multiply(probabilities, 1e4, dtype=np.float64)) / 1e4).tolist()
+        columns = items, rounded, probabilities[:, CRITICAL].tolist(), estimates, distribution
         predictions = []
-        for i, (item, chances, critical, rul, low, high) in enumerate(zip(items, *columns, strict=True)):
+        for item, chances, critical, (rul, low, high), own in zip(*columns, strict=True):
             # An asset that was out of sight may have worn, and a few noisy rows leave that in doubt.
             state = call_state(chances, self.critical_threshold / (2 if item.returning else 1))
             options = item.window.options
             if state == HEALTHY and item.cautious:
                 state = DEGRADING
-            elif state == HEALTHY and too_few_rows(self.spec.caution, critical, item.rows, item.window.age):
+            elif state == HEALTHY and critical >= self._tolerance(item.rows, item.window.age):
                 state = DEGRADING
                 message = "The asset looks healthy, but so few readings cannot rule out wear. More will tell."
                 item.notices.append(Notice(TOO_FEW_ROWS, None, message))
@@ -174,9 +179,9 @@ class Predictor:
                 item.notices,
                 self.id,
             )
-            prediction.distribution = distribution[i]
+            prediction.distribution = own
             if options.horizon is not None:
-                chance = self.estimator.failure_probability(distribution[i], options.horizon)
+                chance = self.estimator.failure_probability(own, options.horizon)
                 prediction.failure_probability = round(float(chance), 4)
             predictions.append(prediction)
         return predictions

@@ -127,9 +127,10 @@ def drivers(model: Model, scaler: Scaler, sent: Window, taken: Cleaned) -> tuple
 
     if not sent.options.trend:
         return [driver(sensor) for sensor in ranked], []
+    found = taken.draft.found if taken.draft else None
     with np.errstate(all="ignore"):
-        series = in_units(scaler.scale(taken.found.rows if taken.found else sent.readings)[0] - level)
-    left_out = (taken.found.faults > 0 if taken.found else False) & ~np.isnan(series)
+        series = in_units(scaler.scale(found.rows if found else sent.readings)[0] - level)
+    left_out = (found.faults > 0 if found else False) & ~np.isnan(series)
     others = [sensor for sensor in np.flatnonzero(left_out.any(0)).tolist() if sensor not in ranked]
     traced = [driver(s, _trace(sent.numbers(), series[:, s], left_out[:, s])) for s in ranked + others]
     return traced[: len(ranked)], traced[len(ranked) :]

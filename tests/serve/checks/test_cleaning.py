@@ -133,10 +133,12 @@ def test_what_is_found_does_not_depend_on_the_windows_stacked_around(predictor, 
     around = [life, life[::-1], readings[:1], readings, readings[-1:].repeat(2, 0), life[:50]]
     windows = [Window(rows, None, None, Options()) for rows in around]
 
-    def found(result):
-        return result.problem if isinstance(result, Refused) else result.notices
+    def found(window, result):
+        return result.problem if isinstance(result, Refused) else cleaner.warnings(window, result)
 
-    assert list(map(found, cleaner.clean(windows))) == [found(*cleaner.clean([w])) for w in windows]
+    assert list(map(found, windows, cleaner.clean(windows))) == [
+        found(w, *cleaner.clean([w])) for w in windows
+    ]
 
 
 @given(seed=st.integers(0, 10_000), value=st.floats(width=32, allow_infinity=False), share=st.floats(0, 1))

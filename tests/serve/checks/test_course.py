@@ -179,11 +179,10 @@ def test_a_fault_just_short_of_its_limit_is_heard_as_a_rival(pumps, pump, fault,
     slope, since = cleaner.checks.wear.slope, np.arange(120)[:, None]
     shape = -since / 120 * slope * (slope == slope.max()) if fault == "drift" else (since < 70) * slope
     for size in np.linspace(0, 0.4, 81):
-        (cleaned,) = cleaner.clean(
-            [Window(cleaner.scaler.shifted(rows, size * shape), since[:, 0] + 1, None, Options())]
-        )
-        if not cleaned.notices:
-            heard.append([notice.code for rival in cleaned.rivals for notice in rival.notices])
+        window = Window(cleaner.scaler.shifted(rows, size * shape), since[:, 0] + 1, None, Options())
+        (cleaned,) = cleaner.clean([window])
+        if not cleaner.warnings(window, cleaned):
+            heard.append([n.code for rival in cleaned.rivals for n in cleaner.warnings(window, rival)])
     assert (heard[0], code in heard[-1]) == ([], True)
 
 

@@ -4,18 +4,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wearline.checks.shifts import Contrasts, find_step
-from wearline.checks.stack import Stack
 
 
 def test_contrasts_on_a_worked_example():
     """Each row reads its own number. The second window is shorter than the baseline."""
-    scaled = np.r_[np.arange(100), np.arange(8)].astype(np.float32)[:, None]
+    scaled = np.arange(100, dtype=np.float32)[:, None]
     contrasts = Contrasts([("run_in", 40), ("drift", 10), ("bias", 10)], 40)
-    found, variances = contrasts.measure(Stack([100, 8]), scaled)
-    assert found[..., 0] == pytest.approx(np.array([[4.5 - 29.5, 94.5 - 19.5, 94.5], [0.5 - 5.5, 4, 3.5]]))
-    assert variances[0, :, 0] == pytest.approx([1 / 10 + 1 / 20, 1 / 10 + 1 / 40, 1 / 10])
+    found, variances = contrasts.measure(scaled)
+    assert found[:, 0] == pytest.approx([4.5 - 29.5, 94.5 - 19.5, 94.5])
+    assert variances[:, 0] == pytest.approx([1 / 10 + 1 / 20, 1 / 10 + 1 / 40, 1 / 10])
+    assert contrasts.measure(scaled[:8])[0][:, 0] == pytest.approx([0.5 - 5.5, 4, 3.5])
     scaled[90:98] = np.nan
-    assert np.isnan(contrasts.measure(Stack([100, 8]), scaled)[0][..., 0]).tolist() == [[0, 1, 1], [0, 0, 0]]
+    assert np.isnan(contrasts.measure(scaled)[0][:, 0]).tolist() == [0, 1, 1]
 
 
 @given(at=st.integers(2, 198), size=st.floats(0.5, 5), sign=st.sampled_from([-1, 1]))

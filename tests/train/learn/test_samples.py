@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from tests.fleets import CRITICAL, HEALTHY
+from wearline.model.fusion import Fusion
 from wearline_train.learn import samples as module
 from wearline_train.learn.samples import Gap, Samples
-from wearline_train.prepare.fusion import Fusion
 
 COUNT = 20_000
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import repeat
 
 import numpy as np
 from msgspec import Struct
 
 from wearline.arrays import Floats, Ints, Mask
 from wearline.model.spec import CRITICAL, DEGRADING, HEALTHY, STATES, Caution, RulBins
-from wearline.scoring.distribution import Estimator, call_state, too_few_rows
+from wearline.scoring.distribution import Estimator, Tolerance, call_state
 from wearline.scoring.prediction import Prediction
 from wearline_train.learn.folds import Windows
 
@@ -56,11 +57,22 @@ def from_distribution(
 ) -> Answers:
     probabilities = distribution @ estimator.bins.states
     called = np.array([call_state(chances, caution.critical_threshold) for chances in probabilities.tolist()])
+    tolerance = Tolerance(caution)
     for i in np.flatnonzero(called == HEALTHY):
-        if too_few_rows(caution, probabilities[i, CRITICAL], windows.span[i], windows.told[i]):
+        if probabilities[i, CRITICAL] >= tolerance.of(windows.span[i], windows.told[i]):
             called[i] = DEGRADING
-    estimates = estimator.estimate(distribution, [0.9], [False])
-    return Answers(windows.rul, windows.running, windows.weight, probabilities, called, *estimates)
+    estimates = estimator.estimate(distribution, repeat(0.9, len(distribution)), repeat(False))
+    rul, low, high = np.reshape(estimates, (-1, 3)).T
+    return Answers(
+        windows.rul,
+        windows.running,
+        windows.weight,
+        probabilities,
+        called,
+        rul,
+        low.astype(int),
+        high.astype(int),
+    )
 
 
 class Metrics(Struct):

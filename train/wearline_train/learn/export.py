@@ -13,8 +13,10 @@ import torch
 from wearline.arrays import Floats
 from wearline.errors import WearlineError
 from wearline.model import file as modelfile
-from wearline.model.graph import OUTPUTS
+from wearline.model.graph import NETWORK_INPUTS, OUTPUTS, run_graph
+from wearline.model.network import INPUTS, StoredNetwork
 from wearline.model.spec import Spec
+from wearline.window import Options, Window
 from wearline_train.learn.graph import Served
 from wearline_train.learn.tree_nodes import fill_in
 
@@ -32,7 +34,7 @@ def export(served: Served, spec: Spec, extra: dict[str, str], probe: Floats) -> 
             served.eval(),
             example,
             input_names=["readings", "cycle"],
-            output_names=OUTPUTS,
+            output_names=OUTPUTS + ([] if served.trees else INPUTS),
             dynamic_shapes=({0: batch, 1: time}, {0: batch}),
             opset_version=20,
             verbose=False,
@@ -44,7 +46,9 @@ def export(served: Served, spec: Spec, extra: dict[str, str], probe: Floats) -> 
     fill_in(graph, [trees.trees for trees in served.trees])
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")  # type: ignore[attr-defined]
-    del graph.value_info[:]
+    if not served.trees:
+        extra = extra | {modelfile.NETWORK_KEY: msgspec.json.encode(_network_apart(served, model)).decode()}
+    del graph.value_info[:], graph.output[len(OUTPUTS) :]
     metadata = {
         modelfile.FORMAT_KEY: str(modelfile.FORMAT),
         modelfile.CHECKSUM_KEY: modelfile.UNSEALED,
@@ -55,6 +59,21 @@ def export(served: Served, spec: Spec, extra: dict[str, str], probe: Floats) -> 
     content = modelfile.seal(model.SerializeToString())
     require_agreement(served, modelfile.load_model(content, "The exported graph"), probe)
     return content
+
+
+def _network_apart(served: Served, model: onnx.ModelProto) -> StoredNetwork:
+    part = onnx.utils.Extractor(model).extract_model(NETWORK_INPUTS, OUTPUTS)
+    del part.graph.value_info[:]
+    fusion = served.fusion
+    return StoredNetwork(
+        part.SerializeToString(),
+        fusion.weights.tolist(),
+        fusion.offsets.tolist(),
+        fusion.needs.tolist(),
+        served.scaling.furthest,
+        list(served.network.shape.look_back),
+        served.network.shape.baseline_rows,
+    )
 
 
 @torch.no_grad()
@@ -68,8 +87,10 @@ def require_agreement(served: Served, model: modelfile.Model, probe: Floats) -> 
         readings[1:][rng.random(readings[1:].shape) < 0.02] = np.nan
         cycle = np.where(np.arange(batch) % 2, np.nan, ends).astype(np.float32)
         theirs = model.session.run(OUTPUTS, {"readings": readings, "cycle": cycle})
+        windows = [Window(rows, None, age, Options()) for rows, age in zip(readings, cycle, strict=True)]
+        outputs = served(torch.tensor(readings), torch.tensor(cycle))[: len(OUTPUTS)]
         for name, found, wanted in zip(
-            OUTPUTS, theirs, served(torch.tensor(readings), torch.tensor(cycle)), strict=True
+            OUTPUTS * 2, theirs + run_graph(model, windows), outputs * 2, strict=True
         ):
             # A feature that rounds the other way can send one tree down another branch.
             tolerance = TREE_TOLERANCE if served.trees else TOLERANCE

@@ -8,12 +8,12 @@ from torch import Tensor, nn
 
 from wearline.arrays import Floats
 from wearline.checks.sensors import furthest
+from wearline.model.fusion import Fusion
 from wearline.model.scaling import Scaler
 from wearline.model.spec import Profile
 from wearline_train.learn.ensemble import Blend
 from wearline_train.learn.learners import TreeLearner
 from wearline_train.learn.network import Binned, Shape, rul_distribution, stack
-from wearline_train.prepare.fusion import Fusion
 
 
 class Binner(nn.Module):
@@ -28,6 +28,9 @@ class Binner(nn.Module):
         self.ones = torch.ones(shape.sensors, 1)
 
     def forward(self, scaled: Tensor, present: Tensor, cycle: Tensor) -> Binned:
+        return self.binned(*self.sums(scaled, present), cycle)
+
+    def sums(self, scaled: Tensor, present: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         lag = torch.arange(scaled.shape[1] - 1, -1, -1)
         span = ((present @ self.ones).squeeze(2).clamp(max=1) * (lag + 1).float()).amax(1)
         recent = self.bin_of_lag.index_select(1, lag.clamp(max=self.bin_of_lag.shape[1] - 1))
@@ -35,6 +38,9 @@ class Binner(nn.Module):
         oldest = (lag.float() >= (span - self.baseline_rows)[:, None, None]).float()
         totals = torch.cat([recent @ scaled, oldest @ scaled], 1)
         counts = torch.cat([recent @ present, oldest @ present], 1)
+        return totals, counts, span
+
+    def binned(self, totals: Tensor, counts: Tensor, span: Tensor, cycle: Tensor) -> Binned:
         return Binned(totals / counts.clamp(min=1), counts / self.widths, cycle, span)
 
 
@@ -113,7 +119,7 @@ class Served(nn.Module):
 
     def __init__(self, profile: Profile, fusion: Fusion, blend: Blend) -> None:
         super().__init__()
-        self.scaling, self.sensors = Scaling(profile, fusion), fusion.weights.shape[1]
+        self.scaling, self.fusion, self.sensors = Scaling(profile, fusion), fusion, fusion.weights.shape[1]
         self.states, self.odds = torch.tensor(profile.bins.states), torch.tensor(blend.odds)
         self.learner, self.reweighed = blend.network, bool((blend.odds != 1).any()) or len(blend.weights) > 1
         if self.learner:
@@ -130,10 +136,12 @@ class Served(nn.Module):
             self.trees, self.features = learner.fit(list(learners)), learner.features
             self.tree_binner = Binner(self.features.shape)
 
-    def forward(self, readings: Tensor, cycle: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, readings: Tensor, cycle: Tensor) -> tuple[Tensor, ...]:
+        """Without trees, the outputs are followed by the sums that are all that the network sees."""
         (scaled, present), parts, doubt = self.scaling(readings), [], torch.zeros_like(cycle)
         if self.learner:
-            heads = self.network(self.binner(scaled, present, cycle))
+            sums = self.binner.sums(scaled, present)
+            heads = self.network(self.binner.binned(*sums, cycle))
             each = rul_distribution(heads, self.learner.loss, self.network.shape, self.learner.temperature)
             parts.append((self.average @ each.flatten(1)).view(each.shape[1:]))
             doubt = torch.where(cycle.isnan(), 0, heads.doubt.sigmoid().mean(0))
@@ -143,7 +151,7 @@ class Served(nn.Module):
         distribution = sum(parts[1:], parts[0])
         if self.reweighed:
             distribution = distribution * self.odds / (distribution @ self.odds[:, None])
-        return distribution @ self.states, distribution, doubt
+        return distribution @ self.states, distribution, doubt, *(() if self.trees else sums)
 
     def with_steps(self, readings: Tensor, scaled: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
         scaled, present = scaled[..., : self.sensors], present[..., : self.sensors]

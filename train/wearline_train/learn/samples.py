@@ -8,11 +8,11 @@ from torch import Tensor
 
 from wearline.arrays import Floats
 from wearline.checks.sensors import furthest
+from wearline.model.fusion import Fusion
 from wearline.model.scaling import Scaler
 from wearline_train.learn.features import Steps
 from wearline_train.learn.network import Binned, Shape
 from wearline_train.prepare.clean import Life
-from wearline_train.prepare.fusion import Fusion
 from wearline_train.prepare.lives import Prepared
 
 # How often training windows are like those that callers send, or go wrong as theirs do.

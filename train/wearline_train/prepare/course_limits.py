@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from wearline.arrays import Floats, Ints, Mask
 from wearline.checks.order import WearCourse, disorder
 from wearline.checks.shifts import Contrasts, Shifts
-from wearline.checks.stack import Stack
 from wearline.checks.wear import WearIndex
 from wearline.model.spec import NEVER, CourseLimits, Layout, RulBins, SensorLimits, Shift, ShiftKind
 from wearline_train.prepare.clean import Life
@@ -44,8 +43,9 @@ def learn_course_limits(
     scorer = Shifts(shifts, baseline_rows, noise, wear.slope)
 
     def scores(life: Life, rows: Ints) -> tuple[float, float]:
-        restless = limits.recovery and WearCourse(wear, life.scaled[rows]).restless(noise, baseline_rows)
-        return disorder(wear, life.scaled[rows], life.regime[rows], noise) if restless else (0, 0)
+        course = WearCourse(wear, life.scaled[rows])
+        restless = limits.recovery and course.restless(noise, baseline_rows)
+        return disorder(course, life.regime[rows], noise) if restless else (0, 0)
 
     shares, unison, sound, shuffled = [], [], [0.0], []
     for life, own, histories in zip(lives, cuts, whole, strict=True):
@@ -84,13 +84,13 @@ def _measure_shifts(
     half, sensors = baseline_rows // 2, len(limits.mean)
     kinds: list[tuple[ShiftKind, int]] = [("run_in", baseline_rows), ("drift", newest), ("drift", half)]
     measure = Contrasts(kinds, baseline_rows).measure
-    measured = [measure(Stack([len(z)]), z) for z in windows]
+    measured = [measure(z) for z in windows]
     shifts = []
     for i, (kind, rows) in enumerate(kinds):
         covariance = covariance_of(
-            np.array([contrasts[0, i] for contrasts, _ in measured], float), smooth
+            np.array([contrasts[i] for contrasts, _ in measured], float), smooth
         ).round(6)
-        noise = float(np.nanmean(np.concatenate([variances[0, i] for _, variances in measured])))
+        noise = float(np.nanmean(np.concatenate([variances[i] for _, variances in measured])))
         least = np.where(smooth, LEAST_SHIFT[kind], NEVER).tolist()
         shifts.append(Shift(kind, rows, 2, [0] * sensors, covariance.tolist(), noise, least))
     return [

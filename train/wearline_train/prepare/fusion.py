@@ -1,4 +1,4 @@
-"""Combining a row's sensors into channels that mean the same in every regime.
+"""Learning to combine a row's sensors into channels that mean the same in every regime.
 
 Wear moves the sensors differently in each regime, so an average over rows of mixed regimes blurs it. For each
 regime, a regression maps one row to the main components of the rows around it, which are mostly of other
@@ -6,37 +6,16 @@ regimes. The network sees the results beside the sensors. They are missing when 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from wearline.arrays import Floats, Ints, Mask
+from wearline.arrays import Floats, Ints
+from wearline.model.fusion import Fusion
 from wearline.model.spec import SensorLimits
 
 CHANNELS = 7
 NEIGHBOURS = 0.5  # rows on each side, as a share of the baseline's
 MOST_ROWS = 400_000
-
-
-@dataclass(frozen=True)
-class Fusion:
-    """`weights` is [regime, S, channel], `offsets` [regime, channel], and `needs` [S] the sensors used."""
-
-    weights: Floats
-    offsets: Floats
-    needs: Mask
-
-    @property
-    def depends(self) -> Mask:
-        """Which sensors [S, channel] each channel is missing without."""
-        return self.needs[:, None].repeat(self.offsets.shape[1], 1)
-
-    def extend(self, scaled: Floats, regime: Ints) -> Floats:
-        """Scaled sensors [row, S] with the fused channels after them."""
-        fused = np.empty((len(scaled), self.offsets.shape[1]), np.float32)
-        for index, (weights, offsets) in enumerate(zip(self.weights, self.offsets, strict=True)):
-            fused[regime == index] = scaled[regime == index][:, self.needs] @ weights[self.needs] + offsets
-        return np.hstack([scaled, fused])
 
 
 def learn_fusion(

@@ -144,7 +144,7 @@ def _recovery_limits(
     wears = [wear[evidence > 0.5] for wear, evidence in map(index.measure, scaled)]
     limits = []
     for rows, margin in ((max(3, baseline_rows // 5), 1.7), (max(6, baseline_rows * 3 // 4), 2.5)):
-        if falls := [series.recovery(w, rows, np.zeros(len(w), int)).max() for w in wears if len(w) > rows]:
+        if falls := [series.recovery(w, rows).max() for w in wears if len(w) > rows]:
             # Few assets say little about the most that a sound one may show.
             limits.append((rows, float(np.quantile(falls, 0.9)) * (margin + 5 / len(falls)) + 0.02))
     return limits

@@ -8,13 +8,14 @@ from tqdm import tqdm
 
 from wearline.checks.sensors import SensorChecks
 from wearline.errors import BadInput
+from wearline.model.fusion import Fusion
 from wearline.model.scaling import Scaler
 from wearline.model.spec import STATES, Profile, RulBins
 from wearline_train.data.fleet import Asset, Fleet
 from wearline_train.prepare.clean import Life, clean
 from wearline_train.prepare.course_limits import learn_course_limits
 from wearline_train.prepare.courses import learn_courses
-from wearline_train.prepare.fusion import Fusion, learn_fusion
+from wearline_train.prepare.fusion import learn_fusion
 from wearline_train.prepare.limits import learn_limits
 from wearline_train.prepare.regimes import find_regimes
 from wearline_train.prepare.tails import find_wild
