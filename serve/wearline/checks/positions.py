@@ -5,11 +5,13 @@ import numpy as np
 from wearline.arrays import Ints
 from wearline.limits import MOST_STRAYS
 
+NONE: Ints = np.array([], int)
+
 
 def gaps(cycles: Ints, usual: int) -> Ints:
     """The rows that follow more than `usual` absent cycles, and far more than the window's own rhythm."""
-    if cycles[-1] - cycles[0] - len(cycles) < usual:
-        return np.array([], int)
+    if cycles.item(-1) - cycles.item(0) - len(cycles) < usual:
+        return NONE
     steps = cycles[1:] - cycles[:-1]
     long = (steps > usual + 1).nonzero()[0]
     return (long[steps[long] > 3 * np.median(steps)] if len(long) and len(steps) > 2 else long) + 1

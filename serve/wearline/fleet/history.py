@@ -4,7 +4,7 @@ import math
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 import sqlalchemy as sa
@@ -22,7 +22,10 @@ from wearline.store.readings import Reading
 # Readings in a period, on average, from which `number_periods` is sure to go by the calendar.
 DENSE = 2.3
 MOST_CACHED = 96 * 2**20  # bytes
+ONE = np.ones(1, int)
 ENTRY = 500  # bytes that an entry takes beside its arrays
+Rows = tuple[Floats, Floats]  # times, and readings [row, channel]
+NO_ROWS: Rows = np.empty(0), np.empty(0)
 
 
 class History(Struct, frozen=True):
@@ -48,26 +51,29 @@ class Histories:
         self._cached: OrderedDict[int, tuple[object, Floats, Floats]] = OrderedDict()
         self._bytes = 0
 
+    def as_rows(self, connection: sa.Connection, parts: Sequence[Sequence[Reading]]) -> list[Rows]:
+        """Many assets' readings are converted at once, since each may have only one."""
+        if not self.places:
+            stored, names = fleets.get_fleet(connection, self.ledger.id).channels, self.layout.channels
+            self.places = [p or 0 for p in fleets.places_of(stored, self.layout, [c.name for c in names])]
+        times, values = self._arrays([*chain.from_iterable(parts)], None)
+        return [(times[a:b], values[a:b]) for a, b in pairwise(accumulate(map(len, parts), initial=0))]
+
     def present(
         self,
         connection: sa.Connection,
         asset: Asset,
-        changed: Sequence[Reading] = (),
+        changed: Rows | None = None,
         version: int | None = None,
     ) -> History | None:
         """None if the life has no readings. `changed`, oldest first, are those written since `version`."""
-        standing, layout = asset.standing, self.layout
-        if not self.places:
-            stored = fleets.get_fleet(connection, self.ledger.id).channels
-            self.places = [
-                p or 0 for p in fleets.places_of(stored, layout, [c.name for c in layout.channels])
-            ]
+        standing, changed = asset.standing, changed or self.as_rows(connection, [[]])[0]
         after = None if standing.lives.after is None else self._period(standing.lives.after)
         first = None if after is None else after + 1
         key = f"{self.ledger.predictor.id.version} {after}"
         history = None
         if standing.combined_for == key:
-            history = self._dense(connection, asset, first, changed)
+            history = self._dense(connection, asset, first, changed[0])
         elif self.keeps:
             standing.combined_for = None
         if history is None:
@@ -78,7 +84,7 @@ class Histories:
             if raw is not None and not len(raw[0]):
                 return None
             history = None if raw is None else self._sparse(*raw)
-            if history is None or history.sizes.mean() > 2 * DENSE:
+            if history is None or (self.has_periods and history.sizes.mean() > 2 * DENSE):
                 self._forget(asset.id)
                 standing.combined_for = key if self.keeps else None
                 history = self._dense(connection, asset, first, None) or history
@@ -100,7 +106,7 @@ class Histories:
         size = self.layout.period_seconds or self.layout.cycle_width or 1
         return -math.inf if period is None else (period - (not self.layout.period_seconds)) * size - 1e-6
 
-    def _arrays(self, rows: Sequence[Reading], first: int | None) -> tuple[Floats, Floats]:
+    def _arrays(self, rows: Sequence[Reading], first: int | None) -> Rows:
         """The times and readings [row, channel] of those from the period `first` on."""
         times = np.array([row.at for row in rows])
         with np.errstate(over="ignore"):
@@ -108,10 +114,15 @@ class Histories:
         for channel, code in self.codes.items():
             cells = (row.cells().get(self.places[channel], "") for row in rows)
             values[:, channel] = [code(cell if isinstance(cell, str) else f"{cell:.15g}") for cell in cells]
-        start = 0 if first is None else int(calendar_periods(times, self.layout).searchsorted(first))
-        return times[start:], np.ascontiguousarray(values[start:])
+        return self._since((times, np.ascontiguousarray(values)), first)
 
-    def _load(self, connection: sa.Connection, asset: Asset, first: int | None) -> tuple[Floats, Floats]:
+    def _since(self, rows: Rows, first: int | None) -> Rows:
+        if first is None:
+            return rows
+        start = int(calendar_periods(rows[0], self.layout).searchsorted(first))
+        return rows[0][start:], rows[1][start:]
+
+    def _load(self, connection: sa.Connection, asset: Asset, first: int | None) -> Rows:
         pages = chain([[]], readings.pages(connection, asset.id, self._start(first)))
         times, values = zip(*(self._arrays(page, first) for page in pages), strict=True)
         return np.concatenate(times), np.concatenate(values)
@@ -121,14 +132,14 @@ class Histories:
         connection: sa.Connection,
         asset: Asset,
         first: int | None,
-        changed: Sequence[Reading],
+        changed: Rows,
         version: int,
         most: float,
-    ) -> tuple[Floats, Floats] | None:
+    ) -> Rows | None:
         """Every reading of the life, unless there are `most` or more."""
         stamp, times, values = self._forget(asset.id)
-        if stamp == (version, first) and (not changed or not len(times) or changed[0].at > times[-1]):
-            new = self._arrays(changed, first)
+        if stamp == (version, first) and not (len(changed[0]) and len(times) and changed[0][0] <= times[-1]):
+            new = self._since(changed, first)
             times, values = np.concatenate([times, new[0]]), np.concatenate([values, new[1]])
         else:
             page = next(readings.pages(connection, asset.id, self._start(first)), [])
@@ -147,25 +158,23 @@ class Histories:
         return times, values
 
     def _forget(self, asset_id: int) -> tuple[object, Floats, Floats]:
-        stamp, times, values = self._cached.pop(asset_id, (None, np.empty(0), np.empty(0)))
+        stamp, times, values = self._cached.pop(asset_id, (None, *NO_ROWS))
         self._bytes -= times.nbytes + values.nbytes + ENTRY * (stamp is not None)
         return stamp, times, values
 
     def _sparse(self, times: Floats, values: Floats) -> History:
         if not self.has_periods:
-            return History(values, times.astype(np.int64), times, np.ones(len(times), int))
+            return History(values, times.astype(np.int64), times, ONE.repeat(len(times)))
         cycles, starts, rows = by_period(values, number_periods(times, self.layout), self.layout)
         stops = np.append(starts[1:], len(times))
         return History(rows, cycles, times[stops - 1], stops - starts)
 
     def _dense(
-        self, connection: sa.Connection, asset: Asset, first: int | None, changed: Sequence[Reading] | None
+        self, connection: sa.Connection, asset: Asset, first: int | None, changed: Floats | None
     ) -> History | None:
-        """From stored periods, of which those `changed`, or all, are combined anew. None if it is sparse."""
+        """From stored periods, of which those with times `changed`, or all, are redone. None if sparse."""
         known = {} if changed is None else readings.get_periods(connection, asset.id)
-        touched = np.unique(
-            calendar_periods(np.array([row.at for row in changed or ()]), self.layout)
-        ).tolist()
+        touched = [] if changed is None else np.unique(calendar_periods(changed, self.layout)).tolist()
         spans = (
             [(first, None)] if changed is None else [(n, n) for n in touched if first is None or n >= first]
         )

@@ -1,7 +1,7 @@
 """Storing readings: what is new is added, a copy changes nothing, and a different value is refused."""
 
 import math
-import secrets
+import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -86,7 +86,8 @@ class Intake:
                 self.judge.rescore(connection, changes)
             for change in () if complete else changes:
                 change.asset.standing.scored_by, change.asset.standing.combined_for = UNJUDGED, None
-            unread = {name: bad for name, own in groups if len(bad := own[sent.faults[own] > 0])}
+            faulty = groups if sent.faults.any() else ()
+            unread = {name: bad for name, own in faulty if len(bad := own[sent.faults[own] > 0])}
             for name, own in groups:
                 if name in unread:
                     _note_unread(held[name], sent, unread[name], len(own))
@@ -116,7 +117,7 @@ class Intake:
             standing, offset = asset.standing, asset.standing.lives.offset
             count, standing.last = readings.delete_readings(connection, asset.id, low + offset, high + offset)
             if count:
-                standing.version, standing.combined_for = secrets.randbits(63), None
+                standing.version, standing.combined_for = random.getrandbits(63), None
                 standing.strays = tuple(at for at in standing.strays if not low <= at - offset <= high)
                 self.judge.rescore(connection, [Change(asset, corrected=True)])
         return count
@@ -159,7 +160,8 @@ class Intake:
         standing, last = asset.standing, -math.inf if asset.standing.last is None else asset.standing.last
         if standing.lives.restarts:
             sent = self._running_on(connection, asset, sent)
-        known = readings.readings_at(connection, asset.id, {row.at for _, row in sent if row.at <= last})
+        earlier = {row.at for _, row in sent if row.at <= last}
+        known = readings.readings_at(connection, asset.id, earlier) if earlier else {}
         changed, conflicts, corrected = {}, [], False
         for index, row in sent:
             if (old := known.get(row.at)) is not None:
@@ -176,7 +178,7 @@ class Intake:
             known[row.at] = changed[row.at] = row
         change = Change(asset, corrected, list(changed.values()), standing.version)
         if changed:
-            standing.last, standing.version = max(last, *changed), secrets.randbits(63)
+            standing.last, standing.version = max(last, *changed), random.getrandbits(63)
         return change, conflicts
 
     def _running_on(

@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from statistics import median_high
 
 import numpy as np
 import sqlalchemy as sa
+from msgspec import Struct
 from msgspec.structs import replace
 
 from wearline.arrays import Floats
@@ -28,8 +28,7 @@ USUAL_OF = 7  # periods, from which the usual number of readings in one is taken
 GRACE = 3600  # seconds that a first cycle has to arrive in full, unless a period is longer
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True):
     """The `rows` that were written since `version`. It is `corrected` if what was known has changed."""
 
     asset: Asset
@@ -66,9 +65,10 @@ class Judge:
 
     def rescore(self, connection: sa.Connection, changes: Sequence[Change]) -> None:
         now, waiting, rows = time.time(), [], 0
-        for change in changes:
+        written = self.histories.as_rows(connection, [change.rows for change in changes])
+        for change, own in zip(changes, written, strict=True):
             change.asset.standing.scored_by = self.ledger.model
-            if history := self.histories.present(connection, change.asset, change.rows, change.version):
+            if history := self.histories.present(connection, change.asset, own, change.version):
                 waiting.append((change, history))
                 rows += history.rows.size
             else:
@@ -87,7 +87,8 @@ class Judge:
                 *history.times[kept:].tolist(),
                 *(at for at in standing.strays if at > history.times[-1]),
             )
-            history, shown, raises, clears = history[:kept], verdict, verdict.critical, verdict
+            history = history[:kept] if kept < len(history.times) else history
+            shown, raises, clears = verdict, verdict.critical, verdict
             if share := self._open_share(history, now):
                 shown, raises, clears = self._while_open(asset, history, share, verdict)
             waits = share and len(history.times) == 1 and not shown.prediction and not standing.refused_at
@@ -137,7 +138,7 @@ class Judge:
         if earlier and size < (usual := median_high(earlier)):
             return float(size / usual)
         lacking = np.isnan(history.rows[-2:])
-        if lacking[-1].any() and (len(lacking) == 1 or (lacking[1] > lacking[0]).any()):
+        if np.count_nonzero(lacking) and (len(lacking) == 1 or (lacking[1] > lacking[0]).any()):
             return 1
         period, last = self.layout.period_seconds, history.times[-1]
         # A date with no time of day stands for its whole period.

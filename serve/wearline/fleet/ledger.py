@@ -15,6 +15,7 @@ from wearline.fleet.verdict import Verdicts
 from wearline.scoring.dates import due_at
 from wearline.scoring.predictor import Predictor
 from wearline.store import assets, events, fleets
+from wearline.store.assets import Listed, Saved
 from wearline.store.database import Database
 
 AT_ONCE = 500  # assets in a transaction, which others have to wait for
@@ -104,14 +105,12 @@ class Ledger:
             alerting = {asset.name for asset in held if asset.standing.alert}
             yield connection, {asset.name: asset for asset in held}
 
-            listed, whole = [], []
-            for asset, row in zip(held, rows, strict=True):
-                if (standing := _encode(asset.standing)) != row.standing:
-                    listed.append(self._listed(asset))
-                    whole.append(
-                        {"asset_id": asset.id, "standing": standing, "distribution": asset.distribution}
-                    )
-            assets.save_assets(self.database, connection, listed, whole)
+            saved = [
+                Saved(asset.id, asset.name, self._listed(asset), asset.distribution, standing)
+                for asset, (_, _, before, _) in zip(held, rows, strict=True)
+                if (standing := _encode(asset.as_kept())) != before
+            ]
+            assets.save_assets(self.database, connection, fleet_id, saved)
             self.save_closed(connection, held)
             now = {asset.name for asset in held if asset.standing.alert}
             revision = None if now == alerting else fleets.next_revision(connection, fleet_id)
@@ -136,7 +135,7 @@ class Ledger:
             return None, None
         return standing.rhythm.deadlines(standing.position.at, self.least_silence)
 
-    def _listed(self, asset: Asset) -> dict[str, Any]:
+    def _listed(self, asset: Asset) -> Listed:
         standing = asset.standing
         state, alert, prediction = standing.state, standing.alert, standing.prediction
         silent_at, overdue_at = self.deadlines(standing)
@@ -148,19 +147,18 @@ class Ledger:
             if period and prediction and watched
             else None
         )
-        return {
-            "asset_id": asset.id,
-            "state": state,
-            "rank": 0 if alert else RANKS[state],
-            "rul": ruls[-1] if ruls and state == "critical" else min(ruls, default=0),
-            "critical_at": alert and alert.confirmed,
-            "critical_rul": alert and alert.rul,
-            "refused_at": standing.refused_at if watched else None,
-            "silent_at": silent_at,
-            "overdue_at": overdue_at,
-            "newest": standing.position.at if self.layout.period_seconds else None,
-            "seen": standing.newest if period else standing.rhythm.last,
-            "since": standing.critical_since if period else alert and alert.since,
-            "due": due,
-            "scored_by": standing.scored_by,
-        }
+        return Listed(
+            state=state,
+            rank=0 if alert else RANKS[state],
+            rul=ruls[-1] if ruls and state == "critical" else min(ruls, default=0),
+            critical_at=alert.confirmed if alert else None,
+            critical_rul=alert.rul if alert else None,
+            refused_at=standing.refused_at if watched else None,
+            silent_at=silent_at,
+            overdue_at=overdue_at,
+            newest=standing.position.at if period else None,
+            seen=standing.newest if period else standing.rhythm.last,
+            since=standing.critical_since if period else alert.since if alert else None,
+            due=due,
+            scored_by=standing.scored_by,
+        )

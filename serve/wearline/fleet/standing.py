@@ -119,8 +119,14 @@ class Asset:
         if prediction is None:
             standing.prediction, standing.refused_at = None, standing.refused_at or verdict.arrived
             return
-        standing.prediction, standing.refused_at = replace(prediction, **NOT_KEPT), None
+        standing.prediction, standing.refused_at = prediction, None
         standing.position, standing.watched_from = verdict.position, standing.watched_from or verdict.position
+
+    def as_kept(self) -> Standing:
+        """Without what a caller asked for beside the prediction."""
+        standing = self.standing
+        standing.prediction = standing.prediction and replace(standing.prediction, **NOT_KEPT)
+        return standing
 
     def confirm(self, verdict: Verdict, *, stored: bool) -> None:
         """Start the alert, or bring it up to date."""
@@ -135,7 +141,8 @@ class Asset:
             alert.confirmed, alert.rul, alert.stored = now, rul, stored and alert.stored
             alert.position = position if position != Position() else alert.position
         alert.rows = max(alert.rows, verdict.rows)
-        alert.marks = tuple(dict.fromkeys(verdict.marks + alert.marks))[: 2 * MOST_MARKS]
+        if verdict.marks != alert.marks[: len(verdict.marks)]:
+            alert.marks = tuple(dict.fromkeys(verdict.marks + alert.marks))[: 2 * MOST_MARKS]
 
     def clear(self, verdict: Verdict, baseline_rows: int, *, corrected: bool = False) -> None:
         """End the alert, if the verdict can. It need not be newer if stored readings were `corrected`."""

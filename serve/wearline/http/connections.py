@@ -4,19 +4,20 @@ import asyncio
 import math
 import selectors
 from collections.abc import Callable
+from functools import partial
 from time import monotonic
+from typing import Any
 
 import httptools
 import msgspec
 from uvicorn.protocols.http.flow_control import FlowControl
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from wearline.errors import Failure, Problem
 
 SLOWEST = 2**16  # bytes a second that a client must average, after a grace of one timeout
 MOST_HEADER_BYTES = 2**16
 PIECE = 2**14  # bytes that are parsed at a time, which bounds the requests that wait in a pipeline
-SCORED = b"HTTP/1.1 200"
 
 
 class Flow(FlowControl):
@@ -31,30 +32,28 @@ class Flow(FlowControl):
             super().resume_reading()
 
 
-class Joined:
-    """A transport that sends the head of a 200 with its body, which saves a system call."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self.transport, self.head = transport, b""
-
-    def write(self, data: bytes) -> None:
-        if self.head or not data.startswith(SCORED):
-            self.transport.writelines((self.head, data))
-            self.head = b""
-        else:
-            self.head = data
-
-    def close(self) -> None:
-        self.transport.close()
-
-    def is_closing(self) -> bool:
-        return self.transport.is_closing()
+async def _send_whole(cycle: RequestResponseCycle, held: list[Any], message: Any) -> None:
+    """The reply to a POST has a length and one body. Its head waits for that, which saves a system call."""
+    if not held:
+        return held.append(message)
+    if cycle.flow.write_paused and not cycle.disconnected:
+        await cycle.flow.drain()
+    if not cycle.disconnected:
+        cycle.response_started = cycle.response_complete = True
+        lines = [b"%b: %b\r\n" % header for header in (*cycle.default_headers, *held[0]["headers"])]
+        end = b"\r\n" if cycle.keep_alive else b"connection: close\r\n\r\n"
+        cycle.transport.write(b"".join([STATUS_LINE[held[0]["status"]], *lines, end, message["body"]]))
+        if not cycle.keep_alive:
+            cycle.transport.close()
+        cycle.on_response()
+    del cycle.send  # which would keep the cycle alive until a collection
+    return None
 
 
 class Connection(HttpToolsProtocol):
     """Notes since when the client has owed us the rest of a request, or owed reading a reply."""
 
-    owed_since = unread_since = heard_at = math.inf
+    owed_since = unread_since = heard_at = answered_at = math.inf
     received = 0
     in_headers = True
     stopping = False
@@ -63,7 +62,6 @@ class Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.flow = Flow(transport, lambda: self.pipeline or self.unparsed)
-        self.joined = Joined(transport)
         self.owed_since = self.heard_at = monotonic()
 
     def data_received(self, data: bytes) -> None:
@@ -72,8 +70,7 @@ class Connection(HttpToolsProtocol):
         self._parse()
 
     def _parse(self) -> None:
-        self._unset_keepalive_if_required()
-        self.heard_at = monotonic()
+        self.heard_at, self.answered_at = monotonic(), math.inf
         while self.unparsed and not self.pipeline and not self.transport.is_closing():
             piece, rest = self.unparsed[:PIECE], self.unparsed[PIECE:]
             self.owed_since = min(self.owed_since, self.heard_at)
@@ -113,7 +110,7 @@ class Connection(HttpToolsProtocol):
         super().on_headers_complete()
         self.in_headers = False
         if self.scope["method"] == "POST":
-            self.cycle.transport = self.joined  # type: ignore[assignment]
+            self.cycle.send = partial(_send_whole, self.cycle, [])  # type: ignore[method-assign]
         if self.stopping:
             self.cycle.keep_alive = False
 
@@ -124,12 +121,14 @@ class Connection(HttpToolsProtocol):
         self.owed_since, self.in_headers, self.received = math.inf, True, 0
 
     def on_response_complete(self) -> None:
-        if not self.pipeline:
-            self.cycle.body.clear()  # a body that was shed unread would stay until the next request
-        super().on_response_complete()
-        if self.unparsed and not self.pipeline:
+        if self.pipeline:
+            return super().on_response_complete()
+        # uvicorn would set a timer after every reply. `expire` looks for idle connections instead.
+        self.answered_at = monotonic()
+        self.cycle.body.clear()  # a body that was shed unread would stay until the next request
+        if self.unparsed:
             self._parse()
-            self.flow.resume_reading()
+        return self.flow.resume_reading()
 
     def shutdown(self) -> None:
         """uvicorn takes a connection for idle even when a request on it is under way or waiting unread."""
@@ -155,6 +154,8 @@ class Connection(HttpToolsProtocol):
             self.transport.abort()
         elif self.owed_since < now and late and not self.flow.read_paused:
             self._hang_up(b"408 Request Timeout", "client_timeout", "The request came too slowly.")
+        elif now - self.answered_at > self.timeout_keep_alive:
+            self.transport.close()
 
     def _hang_up(self, status: bytes, code: str, message: str) -> None:
         if (

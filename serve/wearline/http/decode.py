@@ -28,6 +28,7 @@ from wearline.window import Options, Window, check_size, invalid_field, make_opt
 
 T = TypeVar("T")
 NULL = Raw(b"null")
+OPENING = np.array(ord("["), np.uint8)
 Parts = tuple[Any, list[str] | None, Options]  # a request's rows, columns and other fields
 MOST_AT_ONCE = 2**21  # bytes that simdjson is given, since it needs up to 12 times as many
 MOST_COLUMNS_BYTES, MOST_OPTION_BYTES = 2**18, 2**11
@@ -144,12 +145,12 @@ def _usual_request(content: bytes | bytearray | Raw) -> Parts | None:
         parser = _parsers.parser = simdjson.Parser()
     try:
         document: Any = parser.parse(content)
-        fields = {name: document[name] for name in document.keys()}  # noqa: SIM118 (it is not a dict)
+        fields = {name: document[name] for name in document}
         rows = fields.pop("window")
         values = np.frombuffer(rows.as_buffer(of_type="d"))
         # The buffer flattens ragged and nested rows without a word, so the shape is checked apart.
         (width,) = set(map(len, rows))
-        lists = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("["))
+        lists = np.count_nonzero(np.frombuffer(content, np.uint8) == OPENING)
         if len(document) != len(fields) + 1 or lists != 1 + len(rows) + ("columns" in fields):
             return None
         columns = msgspec.convert(fields.pop("columns").as_list(), list[str]) if "columns" in fields else None

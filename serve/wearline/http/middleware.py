@@ -12,7 +12,7 @@ from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wearline.errors import TooLarge, WearlineError
-from wearline.http.access import LINES_PATH, Headers
+from wearline.http.access import LINES_PATH
 from wearline.http.logs import log_fault
 from wearline.http.scheduler import SMALL_BODY
 from wearline.http.service import JSON, Call, Reply, Scorer, Service
@@ -27,29 +27,34 @@ class Middleware:
     def __init__(self, app: ASGIApp, service: Service, scorers: Mapping[str, Scorer]) -> None:
         """`scorers` answer POSTs, by the path under which each is declared on the app."""
         self.app, self.service = app, service
-        self.scorers = [
+        self.plain = {path: scorer for path, scorer in scorers.items() if "{" not in path}
+        self.patterned = [
             (compile_path(path)[0].fullmatch, path.replace("/versions/{version}", ""), scorer)
             for path, scorer in scorers.items()
+            if path not in self.plain
         ]
 
-    def _find(self, scope: Scope) -> tuple[str, Scorer | None]:
-        """The route's label in metrics, and its scorer."""
-        for matches, label, scorer in self.scorers if scope["method"] == "POST" else ():
-            if match := matches(scope["path"]):
-                scope["path_params"] = match.groupdict()
-                return label, scorer
-        return "other", None
+    def _find(self, method: str, path: str) -> tuple[str, Scorer | None, dict[str, str]]:
+        """The route's label in metrics, its scorer, and the parameters in its path."""
+        if method == "POST" and path in self.plain:
+            return path, self.plain[path], {}
+        for matches, label, scorer in self.patterned if method == "POST" else ():
+            if match := matches(path):
+                return label, scorer, match.groupdict()
+        return "other", None, {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         started, path, headers = perf_counter(), scope["path"], dict(scope["headers"])
-        route, scorer = self._find(scope)
+        route, scorer, parameters = self._find(scope["method"], path)
         try:
             self.service.access.require_key(path, headers)
             if scorer is None:
                 return await self._pass_on(scope, receive, send, started)
-            reply = await self._score(scorer, scope, headers, receive)
+            reply = await self._score(
+                scorer, path, Call(parameters, scope["query_string"], headers, b""), receive
+            )
         except WearlineError as error:
             reply = error_reply(error, path)
         except Exception as error:
@@ -67,13 +72,12 @@ class Middleware:
         self.service.metrics.request(route, reply.status, perf_counter() - started)
         return None
 
-    async def _score(self, scorer: Scorer, scope: Scope, headers: Headers, receive: Receive) -> Reply:
-        service, scheduler = self.service, self.service.scheduler
+    async def _score(self, scorer: Scorer, path: str, call: Call, receive: Receive) -> Reply:
+        """Fills in the call's body."""
+        scheduler, headers = self.service.scheduler, call.headers
         encoding = headers.get(b"content-encoding", b"identity")
-        if encoding != b"identity" and (encoding, scope["path"]) != (b"gzip", LINES_PATH):
-            return error_reply(
-                WearlineError("compressed_body", "Send the body uncompressed."), scope["path"], 415
-            )
+        if encoding != b"identity" and (encoding, path) != (b"gzip", LINES_PATH):
+            return error_reply(WearlineError("compressed_body", "Send the body uncompressed."), path, 415)
         # A large body claims its room at once, so that it is not turned away half sent. A small one claims
         # only what has come, so that clients who announce one and stall take no room from the rest.
         announced = int(headers.get(b"content-length", 0))
@@ -100,7 +104,8 @@ class Middleware:
                         body += message["body"]
                     size = max(size, len(body))
             scheduler.require_room()
-            return await scorer(service, Call(scope["path_params"], scope["query_string"], headers, body))
+            call.body = body
+            return await scorer(self.service, call)
         finally:
             scheduler.reserve(held, 0)
 

@@ -47,6 +47,7 @@ class Recorder:
         self._being_written: dict[str, list[Verdict]] = {}
         self._flushing = asyncio.Lock()
         self._flushes: set[asyncio.Task[None]] = set()
+        self._next_flush: asyncio.Task[None] | None = None
         self._pending: set[asyncio.Future[Any]] = set()
         self._queued = 0
         self._revision = ledger.revision
@@ -84,11 +85,13 @@ class Recorder:
                 prediction.warnings = [*prediction.warnings, OLDER_DATA]
 
     async def catch_up(self) -> None:
-        """Wait a while for all verdicts so far to be written."""
+        """Wait a while for all verdicts so far to be written. All who wait share the next write."""
         if self.readable and (self._waiting or self._being_written):
-            self._flushes.add(task := asyncio.create_task(self._try_to_flush()))
-            task.add_done_callback(self._flushes.discard)
-            await asyncio.wait([task], timeout=PATIENCE)
+            if self._next_flush is None:
+                self._next_flush = asyncio.create_task(self._flush_for_all())
+                self._flushes.add(self._next_flush)
+                self._next_flush.add_done_callback(self._flushes.discard)
+            await asyncio.wait([self._next_flush], timeout=PATIENCE)
 
     def unwritten(self) -> dict[str, Verdict]:
         """The critical verdicts whose replies could not wait for the store."""
@@ -141,28 +144,33 @@ class Recorder:
             for part in chunks(names, lambda _: 1, RESCORED_AT_ONCE):
                 await self._write(partial(self.intake.rescore, part))
 
-    async def _try_to_flush(self) -> None:
-        with suppress(StoreDown):
-            await self._flush()
+    async def _flush_for_all(self) -> None:
+        async with self._flushing:
+            self._next_flush = None
+            with suppress(StoreDown):
+                await self._write_waiting()
 
     async def _flush(self) -> None:
         async with self._flushing:
-            if not self._waiting:
-                return
-            batch = self._being_written = self._waiting
-            self._waiting, self._queued = {}, 0
-            try:
-                await self._write(partial(record, self.ledger, batch))
-            except StoreDown:
-                unwritten = {
-                    name: kept for name, own in batch.items() if (kept := [v for v in own if not v.written])
-                }
-                for name, own in self._waiting.items():
-                    unwritten[name] = unwritten.get(name, []) + own
-                self._waiting = unwritten
-                raise
-            finally:
-                self._being_written = {}
+            await self._write_waiting()
+
+    async def _write_waiting(self) -> None:
+        if not self._waiting:
+            return
+        batch = self._being_written = self._waiting
+        self._waiting, self._queued = {}, 0
+        try:
+            await self._write(partial(record, self.ledger, batch))
+        except StoreDown:
+            unwritten = {
+                name: kept for name, own in batch.items() if (kept := [v for v in own if not v.written])
+            }
+            for name, own in self._waiting.items():
+                unwritten[name] = unwritten.get(name, []) + own
+            self._waiting = unwritten
+            raise
+        finally:
+            self._being_written = {}
 
     async def _write(self, job: Callable[[], T]) -> T:
         try:

@@ -1,7 +1,7 @@
 """When and where windows are scored, and how much work may wait."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -29,6 +29,7 @@ class Scheduler:
         self.predictor, self.max_waiting = predictor, max_waiting
         self._waiting: list[tuple[Window, asyncio.Future[Outcome]]] = []
         self._worker = ThreadPoolExecutor(1, "wearline-worker")
+        self.under_way: Sized = ()  # the requests that the server has begun
         self._jobs = self._last_count = 0
         # Small and large bodies have a budget each, so a flood of large ones leaves room for the small.
         self._free = {False: MAX_BODY, True: 2 * MAX_BODY + SMALL_BODY}
@@ -46,15 +47,18 @@ class Scheduler:
         if len(self._waiting) >= self.max_waiting:
             raise _overloaded()
 
-    async def score(self, window: Window) -> Outcome:
+    def score(self, window: Window) -> Outcome | Awaitable[Outcome]:
+        """A lone caller is answered at once."""
         if window.options.explain or window.options.trend or window.readings.size > SMALL_NUMBERS:
-            return (await self.run(lambda: self.predictor.score([window])))[0]
+            return self.run(lambda: self.predictor.score([window])[0])
+        if len(self.under_way) == 1 == self._last_count:
+            return self.predictor.score([window])[0]
         loop = asyncio.get_running_loop()
         if not self._waiting:
             loop.call_soon(self._gather, loop, 0, 0)
         future: asyncio.Future[Outcome] = loop.create_future()
         self._waiting.append((window, future))
-        return await future
+        return future
 
     async def run(self, job: Callable[[], T]) -> T:
         if self._jobs >= MOST_JOBS:
@@ -72,17 +76,19 @@ class Scheduler:
         """Let the loop turn until nothing more has arrived. It never sleeps, so nobody waits for a timer."""
         count = len(self._waiting)
         quiet_turns = quiet_turns + 1 if count == seen else 0
-        # A lone caller is not kept while we look for others.
-        if quiet_turns < QUIET_TURNS and count < ENOUGH and count + self._last_count > 2:
+        if quiet_turns < QUIET_TURNS and count < ENOUGH:
             loop.call_soon(self._gather, loop, count, quiet_turns)
-        else:
-            self._last_count = count
-            self._score_waiting()
+            return
+        self._last_count = count
+        self._score_waiting()
+        if self._waiting:
+            loop.call_soon(self._gather, loop, 0, 0)
 
     def _score_waiting(self) -> None:
-        waiting, self._waiting = self._waiting, []
+        """The rest wait for the next turn, so that a probe need not wait for them."""
+        waiting, self._waiting = self._waiting[:ENOUGH], self._waiting[ENOUGH:]
         try:
-            outcomes = list(self.predictor.stream(window for window, _ in waiting))
+            outcomes = self.predictor.score([window for window, _ in waiting])
         except Exception as error:
             for _, future in waiting:
                 future.set_exception(error)

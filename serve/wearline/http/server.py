@@ -35,6 +35,7 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self.service = service
+        service.scheduler.under_way = self.server_state.tasks
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Drain, and write what was recorded last."""
@@ -57,7 +58,7 @@ class Server(uvicorn.Server):
     async def _expire_connections(self) -> None:
         timeout = self.service.settings.client_timeout
         while True:
-            await asyncio.sleep(timeout / 10)
+            await asyncio.sleep(min(timeout, self.service.settings.keep_alive) / 10)
             for connection in list(self.server_state.connections):
                 if isinstance(connection, Connection):
                     connection.expire(timeout)
@@ -92,6 +93,7 @@ def serve(predictor: Predictor, settings: Settings) -> None:
     sys.setswitchinterval(0.0005)
     return_freed_memory()
     gc.freeze()  # what start-up made is never garbage, so collections need not walk it
+    gc.set_threshold(20_000)  # nor is much of what a request makes
     server.run([listener])
 
 

@@ -81,10 +81,11 @@ class Service:
             if _is_recorded(window) and self.access.may_record(headers):
                 self._note(window, self.recorder.judge(None, window))
             return window
-        if window.options.record:
+        if record := window.options.record:
             self.require_may_record(headers)
-        outcome = await self.scheduler.score(window)
-        if window.options.record and (verdict := self._note(outcome, self.recorder.judge(window, outcome))):
+        scored = self.scheduler.score(window)
+        outcome = scored if isinstance(scored, Outcome) else await scored
+        if record and (verdict := self._note(outcome, self.recorder.judge(window, outcome))):
             await self.recorder.settle([verdict])
         return outcome
 

@@ -80,7 +80,7 @@ def row_a_cycle(spec: Spec, window: Window) -> Floats:
     """
     readings, longest = window.readings, spec.reach + spec.baseline_rows
     cycles = window.cycles
-    if len(readings) <= longest and (cycles is None or cycles[-1] - cycles[0] < len(cycles)):
+    if len(readings) <= longest and (cycles is None or cycles.item(-1) - cycles.item(0) < len(cycles)):
         return readings
     first = int(np.isnan(readings).all(1).argmin())
     readings, cycles = readings[first:], window.numbers()[first:]

@@ -38,8 +38,8 @@ def make_window(spec: Spec, values: Floats, columns: Sequence[str] | None, optio
             field="window",
             row=1,
         )
-    too_large = np.abs(values) > FLOAT32_MAX
-    if too_large.any():
+    # One product clears the usual window.
+    if not float(np.vdot(values, values)) < FLOAT32_MAX and (too_large := np.abs(values) > FLOAT32_MAX).any():
         row, column = (int(i) for i in np.argwhere(too_large)[0])
         name = channels[column].name if columns is None else columns[column][:40]
         raise BadInput(
@@ -73,7 +73,7 @@ def finish_window(
     """The checks that hold for every window, from a request or from a file."""
     check_horizon(spec, options)
     strays = MOST_STRAYS * (len(readings) >= 3 * MOST_STRAYS)  # which the checks deal with
-    span = len(readings) if cycles is None else int(cycles[-1 - strays] - cycles[strays]) + 1
+    span = len(readings) if cycles is None else cycles.item(-1 - strays) - cycles.item(strays) + 1
     if span > MAX_SPAN:
         raise TooLarge(
             "window_too_long",

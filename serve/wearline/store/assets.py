@@ -1,7 +1,7 @@
 """A fleet's assets: locking and saving them, listing them, and finding those that are in alert."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -19,10 +19,40 @@ _NAMED = (
 )
 _LOCK = sa.select(assets.c.name).where(*_NAMED).order_by(assets.c.name).with_for_update()
 _GET = WHOLE.where(*_NAMED)
-_SAVE = assets.update().where(assets.c.id == sa.bindparam("asset_id"))
 Condition = sa.ColumnElement[bool]
 Sort = Literal["urgency", "asset_id", "rul", "due", "critical_since", "last_seen"]
 SORTS = dict(zip(get_args(Sort), ("rank", "search", "rul", "due", "since", "seen"), strict=True))
+
+
+class Listed(NamedTuple):
+    """The columns of `assets` that change."""
+
+    state: str
+    rank: int
+    rul: float
+    critical_at: float | None
+    critical_rul: float | None
+    refused_at: float | None
+    silent_at: float | None
+    overdue_at: float | None
+    newest: float | None
+    seen: float
+    since: float | None
+    due: float | None
+    scored_by: str | None
+
+
+class Saved(Struct, frozen=True):
+    id: int
+    name: str
+    listed: Listed
+    distribution: bytes | None
+    standing: bytes
+
+
+NAMING, LISTED = (
+    [assets.c[name] for name in names] for names in (("fleet_id", "name", "search"), Listed._fields)
+)
 
 
 class Wanted(Struct, frozen=True):
@@ -46,30 +76,27 @@ def get_assets(connection: sa.Connection, fleet_id: int, names: Collection[str])
 def lock_assets(
     database: Database, connection: sa.Connection, fleet_id: int, names: Collection[str], create: bool
 ) -> Rows:
-    """Replicas add and lock in one order, so neither waits for the other in a circle.
+    """`names` are distinct. Replicas add and lock in one order, so that none waits in a circle.
 
     They are read apart from the lock, since a query that has waited sees a joined table as it was before.
     """
-    if create:
-        known = {row.name.decode() for row in get_assets(connection, fleet_id, names)}
-        new = [
-            {"fleet_id": fleet_id, "name": n.encode(), "search": _searchable(n)}
-            for n in sorted({*names} - known)
-        ]
-        if new:
-            connection.execute(database.insert(assets).on_conflict_do_nothing(), new)
+    rows = get_assets(connection, fleet_id, names)
+    if lacking := create and len(rows) < len(names):
+        new = sorted({*names} - {row.name.decode() for row in rows})
+        database.insert(connection, NAMING, [_naming(fleet_id, name) for name in new])
     if database.shared:
         connection.execute(_LOCK, {"fleet": fleet_id, "names": [name.encode() for name in names]})
-    return get_assets(connection, fleet_id, names)
+    return get_assets(connection, fleet_id, names) if lacking or database.shared else rows
 
 
-def save_assets(
-    database: Database, connection: sa.Connection, listed: list[dict[str, Any]], whole: list[dict[str, Any]]
-) -> None:
-    """Rows for `assets` and for `standings`, each with its `asset_id`."""
-    if listed:
-        connection.execute(_SAVE, listed)
-        connection.execute(database.upsert(standings), whole)
+def save_assets(database: Database, connection: sa.Connection, fleet_id: int, saved: Sequence[Saved]) -> None:
+    rows = [(each.id, *_naming(fleet_id, each.name), *each.listed) for each in saved]
+    database.insert(connection, [assets.c.id, *NAMING, *LISTED], rows, LISTED)
+    database.upsert(connection, standings, [(each.id, each.distribution, each.standing) for each in saved])
+
+
+def _naming(fleet_id: int, name: str) -> tuple[int, bytes, str]:
+    return fleet_id, name.encode(), _searchable(name)
 
 
 def name_of(connection: sa.Connection, asset_id: int) -> str:

@@ -1,15 +1,15 @@
 """Connecting to SQLite or PostgreSQL, and bringing the schema up to date. All that differs is here."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from platformdirs import user_data_path
-from sqlalchemy.dialects import postgresql, sqlite
 
 from wearline.errors import BadInput, StoreDown, WearlineError
 from wearline.store.tables import REVISION
@@ -18,6 +18,7 @@ MEMORY = "memory"
 # Without these, a server that vanishes, or a replica that freezes with a lock, holds us for many minutes.
 CONNECTION = {"connect_timeout": "3", "tcp_user_timeout": "15000", "keepalives_idle": "10"}
 PATIENCE = "SET LOCAL lock_timeout = '30s'; SET LOCAL idle_in_transaction_session_timeout = '120s'"
+MOST_ROWS = 128  # in a statement
 SETTING_UP = 0x5745_4152  # the key of an advisory lock
 
 log = logging.getLogger("wearline")
@@ -39,14 +40,38 @@ class Database:
             self.engine = _sqlite(self.name, create)
         self._cause = ""
 
-    def insert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
-        """One that can say what to do on a conflict."""
-        return postgresql.insert(table) if self.shared else sqlite.insert(table)
+    def insert(
+        self,
+        connection: sa.Connection,
+        columns: Sequence[sa.Column[Any]],
+        rows: Sequence[Sequence[Any]],
+        replacing: Sequence[sa.Column[Any]] = (),
+    ) -> None:
+        """Where a row is there already, it gets the new values of `replacing`, or else stays as it is.
 
-    def upsert(self, table: sa.Table) -> sa.Insert:
-        insert = self.insert(table)
-        changed = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-        return insert.on_conflict_do_update(index_elements=[*table.primary_key], set_=changed)
+        Many rows share a statement. SQLAlchemy would take longer over each than SQLite does, and the driver
+        would wait its turn for the interpreter after each.
+        """
+        quote, table, done = self.engine.dialect.identifier_preparer.quote, columns[0].table, 0
+
+        def names(some: Iterable[sa.Column[Any]], form: str = "{}") -> str:
+            return ", ".join(form.format(quote(column.name)) for column in some)
+
+        conflict = f"({names(table.primary_key)}) DO UPDATE SET {names(replacing, '{0} = excluded.{0}')}"
+        row = f"({', '.join(['%s' if self.shared else '?'] * len(columns))})"
+        while left := len(rows) - done:
+            count = min(MOST_ROWS, 2 ** (left.bit_length() - 1))  # few sizes, since each is prepared apart
+            values = ", ".join([row] * count)
+            connection.exec_driver_sql(
+                f"INSERT INTO {table.name} ({names(columns)}) VALUES {values} "
+                f"ON CONFLICT {conflict if replacing else 'DO NOTHING'}",
+                tuple(chain.from_iterable(rows[done : done + count])),
+            )
+            done += count
+
+    def upsert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
+        """Each row has a value for each column, in order."""
+        self.insert(connection, [*table.c], rows, [column for column in table.c if not column.primary_key])
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -148,6 +173,7 @@ def _sqlite(name: str, create: bool) -> sa.Engine:
         poolclass=sa.QueuePool,
         pool_size=1 if name == MEMORY else 5,  # each connection to memory would have a database of its own
         max_overflow=0,
+        pool_use_lifo=True,  # a connection loses its cache when another writes
         hide_parameters=True,
     )
 
@@ -156,5 +182,7 @@ def _sqlite(name: str, create: bool) -> sa.Engine:
         # Sorting needs no writable /tmp then.
         connection.executescript("PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY")
         connection.execute(f"PRAGMA journal_size_limit = {2**26}")
+        # A refresh writes a page for each asset, and the next one the same pages, so checkpoints are put off.
+        connection.executescript("PRAGMA wal_autocheckpoint = 10000; PRAGMA cache_size = -12000")
 
     return engine

@@ -80,10 +80,7 @@ def pages(
 
 def put_readings(database: Database, connection: sa.Connection, rows: Iterable[tuple[int, Reading]]) -> None:
     for part in chunks(rows, lambda _: 1, PAGE):
-        values = [
-            {"asset_id": asset, "at": r.at, "numbers": r.numbers, "texts": r.texts} for asset, r in part
-        ]
-        connection.execute(database.upsert(readings), values)
+        database.upsert(connection, readings, [(asset, r.at, r.numbers, r.texts) for asset, r in part])
 
 
 def delete_readings(
@@ -118,9 +115,7 @@ def put_periods(
     """If they are the `whole`, no others stay."""
     if whole:
         connection.execute(periods.delete().where(periods.c.asset_id == asset_id))
-    rows = [dict(zip(periods.c.keys(), (asset_id, n, *row), strict=True)) for n, row in found.items()]
-    if rows:
-        connection.execute(database.upsert(periods), rows)
+    database.upsert(connection, periods, [(asset_id, number, *row) for number, row in found.items()])
 
 
 def first_position(connection: sa.Connection, asset_id: int) -> float | None:
