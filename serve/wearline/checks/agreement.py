@@ -39,7 +39,10 @@ class Agreement:
 
     def mark_inconsistent(self, stack: Stack, found: Findings) -> None:
         """Mark the readings that the other sensors of their row rule out, the worst first."""
-        for window in stack.having(self._excess(found.scaled - self.mean, self.complete)):
+        missing = np.isnan(found.scaled)
+        absent = np.all(missing, axis=0)  # as from a fleet that lacks a sensor
+        excess = self._excess(np.where(absent, 0, found.scaled - self.mean), (~absent).tobytes())
+        for window in stack.having(excess):
             own = found[stack.rows(window)]
             remaining, centred = ~np.isnan(own.scaled), np.nan_to_num(own.scaled - self.mean)
             # How sensors agree past failure was never seen.

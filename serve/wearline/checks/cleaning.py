@@ -103,7 +103,7 @@ class Cleaner:
             raise _refused("window_normalised", f"The readings look normalised. {advice}")
         cycles, usable, coarse = window.numbers(), found.faults == Fault.NONE, found.faults == Fault.COARSE
         # Coarse readings are a last resort, which the checks of a window's course do not see.
-        if last_resort := bool(coarse.any() and not self._enough(usable.any(0))):
+        if last_resort := bool(np.count_nonzero(coarse) and not self._enough(usable.any(0))):
             usable |= coarse
             found.faults[coarse] = Fault.ROUGH
         # The oldest rows are what the newest are compared with, so the window starts at a sound one.
@@ -118,9 +118,11 @@ class Cleaner:
             stop = positions.body(cycles, positions.gaps(cycles, self.limits.usual_gap)).stop
             if stop < len(cycles) and not self._enough(usable[stop:].any(0)):
                 draft.doubt(stop).cautious = True
-        self._require_enough(cycles[draft.order], usable[draft.order], found.faults[draft.order])
+        usable = usable[draft.order]
+        telling = np.logical_or.reduce(usable, 1)
+        self._require_enough(cycles[draft.order], usable, int(telling.argmax()), draft)
         draft.cautious |= last_resort
-        return draft.keep(usable[draft.order].any(1))
+        return draft if np.count_nonzero(telling) == len(rows) else draft.keep(telling)
 
     def _finish(self, sent: Window, draft: Draft, rivals: list[Cleaned]) -> Cleaned:
         found, order, cycles = draft.found, draft.order, draft.cycles
@@ -163,7 +165,7 @@ class Cleaner:
         oldest = counted & (cycles < draft.cycles[0] + self.profile.baseline_rows)
         read = counted & (cycles > draft.now - self.profile.reach)
         stretches = np.array(
-            [recent, oldest / (BEARING_SHARE * oldest.sum()), read / (BEARING_SHARE * read.sum())]
+            [recent, *(rows / (BEARING_SHARE * np.count_nonzero(rows)) for rows in (oldest, read))]
         )
         return notices(draft.found, stretches, self.sensor_names, self.setting_names)
 
@@ -182,21 +184,24 @@ class Cleaner:
             and sensors @ self.checks.wear.weight >= LEAST_EVIDENCE
         )
 
-    def _require_enough(self, cycles: Ints, usable: Mask, faults: Ints) -> None:
-        newest = cycles > cycles[-1] - self.limits.stale
-        from_the_start = usable[cycles < cycles[usable.any(1).argmax()] + self.profile.baseline_rows].any(0)
+    def _require_enough(self, cycles: Ints, usable: Mask, first: int, draft: Draft) -> None:
+        """`first` is the oldest row with a usable reading."""
+        old, new = cycles.searchsorted(
+            [cycles[first] + self.profile.baseline_rows, cycles[-1] - self.limits.stale + 1]
+        )
+        from_the_start, faults = np.logical_or.reduce(usable[:old]), draft.found.faults[draft.order]
         if not self._enough(from_the_start):
             raise _refused(
                 "too_little_data",
                 f"Too little is left to predict from: readings are {commonest_cause(faults)}. Check that "
                 "the columns are the model's channels, in the units that it was trained on.",
             )
-        if not self._enough(from_the_start & usable[newest].any(0)):
+        if not self._enough(from_the_start & np.logical_or.reduce(usable[new:])):
             raise _refused(
                 "newest_rows_unusable",
-                f"The newest rows are mostly {commonest_cause(faults[newest])}, so the asset's present state "
+                f"The newest rows are mostly {commonest_cause(faults[new:])}, so the asset's present state "
                 "is unknown. Check its sensors and their connection.",
-                int(newest.argmax()) + 1,
+                int(new) + 1,
             )
 
 

@@ -36,23 +36,27 @@ class CourseChecks:
     def settle(self, draft: Draft, numbered: bool) -> list[Draft]:
         """The likeliest way of reading the window, then any other that must be heard if it is more urgent."""
         first, *others = drafts = self._place(draft)
-        rivals = [] if numbered else self._unshuffle(draft)
-        course, scores = self._straighten(first, numbered, drafts)
+        course, rivals = WearCourse(self.wear, first.scaled), []
+        if not numbered and course.restless(self.noise, self.profile.baseline_rows):
+            rivals, course = self._unshuffle(first, course), WearCourse(self.wear, first.scaled)
+        course, scores = self._straighten(first, course, numbered, drafts)
         for other in others:
-            self._straighten(other, numbered, drafts)
+            self._straighten(other, WearCourse(self.wear, other.scaled), numbered, drafts)
         return (
             drafts + rivals + self._without_suspect(first, scores) + self._after_suspect_fall(first, course)
         )
 
-    def _straighten(self, draft: Draft, numbered: bool, drafts: list[Draft]) -> tuple[WearCourse, Scores]:
+    def _straighten(
+        self, draft: Draft, course: WearCourse, numbered: bool, drafts: list[Draft]
+    ) -> tuple[WearCourse, Scores]:
         """Put right one thing after another. Returns the course and the shifts that are left."""
         for _ in range(MOST_ROUNDS):
-            course = WearCourse(self.wear, draft.scaled)
             if not self._follow_fall(draft, course, numbered, drafts):
                 scores = self.shifts.of_one(course.scaled)
                 if not self._follow_shift(draft, scores, numbered, drafts):
                     return course, scores
-        return WearCourse(self.wear, draft.scaled), self.shifts.of_one(draft.scaled)
+            course = WearCourse(self.wear, draft.scaled)
+        return course, self.shifts.of_one(course.scaled)
 
     def _after_suspect_fall(self, draft: Draft, course: WearCourse) -> list[Draft]:
         """A fall that is short of its limit may still make the wear since then look like nothing new."""
@@ -90,10 +94,7 @@ class CourseChecks:
         unison, scatter = disorder(course, regime, self.noise)
         return unison > self.limits.unison, scatter > self.limits.scatter
 
-    def _unshuffle(self, draft: Draft) -> list[Draft]:
-        course = WearCourse(self.wear, draft.scaled)
-        if not course.restless(self.noise, self.profile.baseline_rows):
-            return []
+    def _unshuffle(self, draft: Draft, course: WearCourse) -> list[Draft]:
         surely, perhaps = self.shuffled(course, self.scaler.regime_of(draft.found.rows[draft.order]))
         cause = "Wear jumps about from row to row"
         if surely:

@@ -27,7 +27,7 @@ class Draft:
 
     @property
     def scaled(self) -> Floats:
-        return self.found.scaled[self.order]
+        return self.found.scaled.take(self.order, 0)
 
     def copy(self) -> "Draft":
         found = self.found

@@ -1,27 +1,19 @@
 """The faults that a reading can have, and the warnings that name them."""
 
-from enum import IntEnum
-
 import numpy as np
 from msgspec import UNSET, Struct, UnsetType
 
 from wearline.arrays import Floats, Ints, Mask
 
 
-class Fault(IntEnum):
-    NONE = 0
-    MISSING = 1
-    IMPOSSIBLE = 2
-    SPIKE = 3
-    FROZEN = 4
-    INCONSISTENT = 5
-    BROKEN = 6
-    REPEATED = 7
-    UNKNOWN_REGIME = 8
-    DRIFTING = 9
-    COARSE = 10
+class Fault:
+    """What may be wrong with a reading. They are no enum, with which numpy compares far more slowly."""
+
+    NONE, MISSING, IMPOSSIBLE, SPIKE, FROZEN, INCONSISTENT, BROKEN, REPEATED = range(8)
+    UNKNOWN_REGIME, DRIFTING, COARSE = range(8, 11)
     ROUGH = 11  # coarse, but used for want of better
     SET_ASIDE = 12  # in a row that is not of the present life, which has a warning of its own
+    ALL = range(13)
 
 
 CHANNEL_FAULTS = {
@@ -47,8 +39,8 @@ COURSE_CODES = (*SETTLED_CODES, "rows_absent", "rows_out_of_order", "position_do
 WARNING_CODES = (*dict(CAUSES.values()), *COURSE_CODES, AGE_CONTRADICTED, TOO_FEW_ROWS)
 REFUSAL_CODES = ("too_little_data", "newest_rows_unusable", "window_normalised")
 # By a fault's value: whether the reading is one that the sensor itself gave, right or wrong.
-MEASURED = np.isin(list(Fault), [Fault.NONE, Fault.IMPOSSIBLE, Fault.SPIKE, Fault.INCONSISTENT])
-USABLE = np.isin(list(Fault), [Fault.NONE, Fault.ROUGH])
+MEASURED = np.isin(Fault.ALL, [Fault.NONE, Fault.IMPOSSIBLE, Fault.SPIKE, Fault.INCONSISTENT])
+USABLE = np.isin(Fault.ALL, [Fault.NONE, Fault.ROUGH])
 
 
 class Notice(Struct):
@@ -85,13 +77,13 @@ class Findings(Struct, frozen=True):
         """A slice gives a view, so that what is marked in it is marked here."""
         return Findings(self.rows[rows], self.inferred[rows], self.scaled[rows], self.faults[rows])
 
-    def mark(self, where: Mask, fault: Fault) -> None:
+    def mark(self, where: Mask, fault: int) -> None:
         """Leave readings out. One that already has a fault keeps it."""
         if np.count_nonzero(where):
             where = where & (self.faults == Fault.NONE)
             self.faults[where], self.scaled[where] = fault, np.nan
 
-    def mark_broken(self, sensors: Mask, fault: Fault = Fault.BROKEN) -> None:
+    def mark_broken(self, sensors: Mask, fault: int = Fault.BROKEN) -> None:
         """In a wrong unit or a swapped channel, even the readings that look right are wrong."""
         if sensors.any():
             where = MEASURED.take(self.faults) & sensors
@@ -103,15 +95,15 @@ def notices(found: Findings, bearing: Floats, sensors: list[str], settings: list
     named = []
 
     def name(code: str, channels: list[str] | list[None], cause: str, where: Mask) -> None:
-        for i in np.flatnonzero((bearing @ where).max(0) > 0.999):
+        for i in (np.maximum.reduce(bearing @ where) > 0.999).nonzero()[0]:
             count, first = np.count_nonzero(where[:, i]), where[:, i].argmax() + 1
             message = f"{count} of {len(where)} rows, the first being row {first}: {cause}."
             named.append(Notice(code, channels[i], message))
 
-    if found.inferred.any():
+    if np.count_nonzero(found.inferred):
         name("sensor_missing", settings, "missing, so the regime was inferred", found.inferred)
-    for fault in sorted(CAUSES.keys() & np.flatnonzero(np.bincount(found.faults.ravel())).tolist()):
-        where, (code, cause) = found.faults == fault, CAUSES[Fault(fault)]
+    for fault in sorted(CAUSES.keys() & np.bincount(found.faults.ravel("K")).nonzero()[0].tolist()):
+        where, (code, cause) = found.faults == fault, CAUSES[fault]
         cause = cause if fault in (Fault.MISSING, Fault.ROUGH) else f"{cause}, and left out"
         if fault in ROW_FAULTS:
             name(code, [None], cause, np.any(where, axis=1)[:, None])
@@ -121,4 +113,4 @@ def notices(found: Findings, bearing: Floats, sensors: list[str], settings: list
 
 
 def commonest_cause(faults: Ints) -> str:
-    return CAUSES[Fault(int(np.bincount(faults.ravel(), minlength=2)[1:].argmax()) + 1)][1]
+    return CAUSES[int(np.bincount(faults.ravel(), minlength=2)[1:].argmax()) + 1][1]

@@ -58,9 +58,9 @@ class SensorChecks:
             found[stack.rows(window)].mark(sensors, Fault.COARSE)
         self._mark_spikes(windows, stack, found)
         self.agreement.mark_inconsistent(stack, found)
-        for own in map(stack.rows, stack.having(found.faults)):
-            faults = found.faults[own]
-            _mark_broken(found[own], (faults == Fault.IMPOSSIBLE) | (faults == Fault.INCONSISTENT))
+        bad = (found.faults == Fault.IMPOSSIBLE) | (found.faults == Fault.INCONSISTENT)
+        for own in map(stack.rows, stack.having(bad)):
+            _mark_broken(found[own], bad[own])
         return found
 
     def find_coarse(self, stack: Stack, raw: Floats, steps: Floats) -> dict[int, Mask]:
@@ -73,7 +73,9 @@ class SensorChecks:
         if max(stack.lengths) < self.fewest_coarse:
             return found
         fine = np.logical_or.reduceat((steps < self.coarse[:, None]) & (steps > 0), stack.firsts, 1)
-        for window in set((self.may_be_coarse > fine.T).nonzero()[0].tolist()):
+        if not np.count_nonzero(uncleared := self.may_be_coarse > fine.T):
+            return found
+        for window in set((uncleared & np.any(raw == raw, axis=1)).nonzero()[0].tolist()):
             own = raw.T[stack.rows(window)]
             if len(own) < self.fewest_coarse:
                 continue
@@ -127,7 +129,8 @@ class SensorChecks:
 
     def _mark_spikes(self, windows: Sequence[Window], stack: Stack, found: Findings) -> None:
         """A spike needs a step from one row to the next that is large, or hidden by a missing reading."""
-        restless = ~(np.abs(found.scaled[1:] - found.scaled[:-1]) <= self.spike) & stack.follows[:, None]
+        missing, steps = np.isnan(found.scaled), np.abs(found.scaled[1:] - found.scaled[:-1])
+        restless = ((steps > self.spike) | (missing[1:] != missing[:-1])) & stack.follows[:, None]
         for window in stack.having(restless):
             rows = stack.rows(window)
             spikes = self._spikes(found.scaled[rows], windows[window].numbers(), restless[rows].any(0))

@@ -1,7 +1,7 @@
 """Turning what a Python caller holds, an array, a list of rows or a data frame, into a window."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -21,7 +21,7 @@ def to_window(spec: Spec, data: Any, columns: Sequence[str] | None, options: Opt
         return _frames().frame_window(spec, data, columns, options, hints)  # type: ignore[no-any-return]
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         data, columns = from_objects(data, columns, len(spec.layout.channels))
-    if columns is not None and is_dated(spec.layout, columns):
+    if columns is not None and is_dated(spec.layout, tuple(columns)):
         rows = [row.tolist() if isinstance(row, np.ma.MaskedArray) else row for row in data]
         return dated_window(spec, rows, columns, options, hints)
     try:
@@ -37,9 +37,10 @@ def to_window(spec: Spec, data: Any, columns: Sequence[str] | None, options: Opt
     return make_window(spec, values, columns, options)
 
 
-def is_dated(layout: Layout, columns: Sequence[str]) -> bool:
+@lru_cache(16)
+def is_dated(layout: Layout, columns: tuple[str, ...]) -> bool:
     """Whether rows carry a time or the asset's id, as a file's do, and nothing else but readings."""
-    others = {name for name in map(layout.fold, columns) if name not in layout.positions} - layout.numbering
+    others = {name for name in map(fold_name, columns) if name not in layout.positions} - layout.numbering
     own = map(fold_name, filter(None, (layout.asset_column, layout.cycle_column)))
     return bool(others) and others <= {*TIME_NAMES, *own}
 
@@ -62,7 +63,7 @@ def with_codes(layout: Layout, rows: Any, columns: Sequence[str] | None) -> Any:
     places = (
         range(len(layout.channels))
         if columns is None
-        else [layout.positions.get(layout.fold(c)) for c in columns]
+        else [layout.positions.get(fold_name(c)) for c in columns]
     )
     coded = {
         column: cache(layout.channels[place].code)

@@ -1,27 +1,27 @@
 """From a request's JSON to windows.
 
-simdjson reads the usual request. msgspec reads every other, and finds the cause of each error. Both hand
+`numbers` reads the usual requests. msgspec reads every other, and finds the cause of each error. Both hand
 the same parts to the same validation.
 """
 
 import re
-import threading
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
-import simdjson
 from msgspec import Raw, Struct
 
 from wearline.arrays import Floats
 from wearline.errors import BadInput, TooLarge, WearlineError
 from wearline.files.hints import NO_HINTS
 from wearline.files.in_memory import dated_window, from_objects, is_dated, with_codes
-from wearline.limits import MAX_ID, MAX_ITEMS
+from wearline.http import numbers
+from wearline.limits import MAX_ID, MAX_ITEMS, MAX_NUMBERS
 from wearline.model.spec import Spec
 from wearline.model.validation import make_window, match_columns
 from wearline.window import Options, Window, check_size, invalid_field, make_options
@@ -56,7 +56,6 @@ _named = msgspec.json.Decoder(_Named)
 _anything = msgspec.json.Decoder()
 _rows = msgspec.json.Decoder(list[list[float | None] | dict[str, float | None]])
 _rows_with_text = msgspec.json.Decoder(list[list[float | str | None] | dict[str, float | str | None]])
-_parsers = threading.local()
 
 
 def decode(decoder: msgspec.json.Decoder[T], content: bytes | bytearray | Raw) -> T:
@@ -77,9 +76,9 @@ def decode(decoder: msgspec.json.Decoder[T], content: bytes | bytearray | Raw) -
         ) from None
 
 
-def decode_request(spec: Spec, content: bytes | bytearray | Raw) -> Window:
+def decode_request(spec: Spec, content: bytes | bytearray) -> Window:
     rows, columns, options = _usual_request(content) or _any_request(spec, content)
-    if columns and is_dated(spec.layout, columns):
+    if columns and is_dated(spec.layout, tuple(columns)):
         return dated_window(spec, rows, columns, options, NO_HINTS["json"])
     return make_window(spec, rows, columns, options)
 
@@ -88,7 +87,7 @@ def decode_batch(spec: Spec, content: bytes | bytearray) -> Iterator[Window | We
     """Each item's window or error. Items are parsed as they are taken."""
     for item in _split(decode(msgspec.json.Decoder(Batch), content).items):
         try:
-            yield decode_request(spec, item)
+            yield decode_request(spec, bytes(item))
         except WearlineError as error:
             yield about_its_asset(error, item)
 
@@ -135,19 +134,15 @@ def _columns(raw: Raw) -> list[str]:
     raise BadInput("invalid_field", "columns must be a list of channel names.", field="columns")
 
 
-def _usual_request(content: bytes | bytearray | Raw) -> Parts | None:
+def _usual_request(content: bytes | bytearray) -> Parts | None:
     """A valid request whose rows are equal lists of numbers, parsed straight into an array. Else None."""
-    if len(content) > MOST_AT_ONCE:
+    if len(content) > MOST_AT_ONCE or content.rfind(b"{") > content.find(b"["):
         return None
     try:
-        parser = _parsers.parser
-    except AttributeError:
-        parser = _parsers.parser = simdjson.Parser()
-    try:
-        document: Any = parser.parse(content)
+        document, nulls = numbers.parse(content)
         fields = {name: document[name] for name in document}
         rows = fields.pop("window")
-        values = np.frombuffer(rows.as_buffer(of_type="d"))
+        values = numbers.flattened(rows, nulls)
         # The buffer flattens ragged and nested rows without a word, so the shape is checked apart.
         (width,) = set(map(len, rows))
         lists = np.count_nonzero(np.frombuffer(content, np.uint8) == OPENING)
@@ -155,7 +150,7 @@ def _usual_request(content: bytes | bytearray | Raw) -> Parts | None:
             return None
         columns = msgspec.convert(fields.pop("columns").as_list(), list[str]) if "columns" in fields else None
         return values.reshape(len(rows), width), columns, msgspec.convert(fields, Options)
-    except (AttributeError, KeyError, TypeError, ValueError, RuntimeError, msgspec.ValidationError):
+    except numbers.UNUSUAL:
         return None
 
 
@@ -164,7 +159,11 @@ def _any_request(spec: Spec, content: bytes | bytearray | Raw) -> Parts:
     fields = msgspec.structs.asdict(decode(_request, content))
     text, named = bytes(fields.pop("window")), fields.pop("columns")
     options = make_options({name: _option(name, raw) for name, raw in fields.items() if raw != NULL})
-    check_size(text.count(b",") + 1)
+    if len(text) > 2 * MAX_NUMBERS:
+        check_size(text.count(b",") + 1)
+    if named == NULL:
+        with suppress(*numbers.UNUSUAL):
+            return *numbers.from_like_objects(text), options
     return *_any_rows(spec, text, None if named == NULL else _columns(named)), options
 
 
@@ -198,11 +197,11 @@ def _any_rows(spec: Spec, text: bytes, columns: list[str] | None) -> tuple[Any, 
         if surplus > 0 and surplus > sum(part.count(":") for part in texts):
             raise BadInput("doubled_column", "A row names a channel twice. Send each once.", field="window")
         rows, columns = from_objects(rows, columns, len(spec.layout.channels))
-    if has_text and columns and is_dated(spec.layout, columns):
+    if has_text and columns and is_dated(spec.layout, tuple(columns)):
         return rows, columns
     if has_text:
         if columns:
-            match_columns(spec.layout, columns)
+            match_columns(spec.layout, tuple(columns))
         try:
             rows = msgspec.convert(with_codes(spec.layout, rows, columns), list[list[float | None]])
         except msgspec.ValidationError as error:

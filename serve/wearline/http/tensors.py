@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -11,6 +12,7 @@ from msgspec import Meta, Raw, Struct, field
 
 from wearline.arrays import Floats
 from wearline.errors import BadInput, TooLarge
+from wearline.http import numbers
 from wearline.http.decode import decode
 from wearline.http.service import Call, Reply
 from wearline.limits import MAX_CELLS, MAX_ITEMS
@@ -67,6 +69,7 @@ class Output(Struct):
 
 
 _inference = msgspec.json.Decoder(Inference)
+_encode = msgspec.json.Encoder().encode
 _numbers = msgspec.json.Decoder(list[float | None])
 
 
@@ -81,7 +84,7 @@ def read_inference(call: Call) -> tuple[Inference, dict[str, Floats], list[str] 
     head = call.body[:position] if position < len(call.body) else call.body
     if len(head) > PIECE and (head.count(b"{") > MOST_OBJECTS + MAX_ITEMS or head.count(b",") > MAX_CELLS):
         raise TooLarge("batch_too_large", f"A request has at most {MAX_CELLS:,} numbers. Send it in parts.")
-    request = decode(_inference, _nan_as_null(head) if b"NaN" in head else head)
+    request = decode(_inference, _nan_as_null(head) if b"N" in head and b"NaN" in head else head)
     numeric: dict[str, Floats] = {}
     ids = None
     for tensor in request.inputs:
@@ -118,6 +121,9 @@ def _nan_as_null(text: bytes | bytearray) -> bytes:
 def _json_numbers(data: Raw, count: int) -> Floats:
     """The protocol allows flat and nested data, both in row-major order. The shape is what counts."""
     text = bytes(data)
+    if len(text) <= PIECE:
+        with suppress(*numbers.UNUSUAL):
+            return numbers.flattened(*numbers.parse(text))
     if not text.startswith(b"[") or text.count(b",") + 1 != count:
         raise ValueError
     text = text.translate(None, b"[]")
@@ -174,7 +180,7 @@ def write_inference(request: Inference, model: dict[str, object], outputs: dict[
         tensors.append(
             {"name": output.name, "datatype": output.datatype, "shape": output.shape, "parameters": size}
         )
-    head = msgspec.json.encode({**model, "id": request.id or "", "outputs": tensors})
+    head = _encode({**model, "id": request.id or "", "outputs": tensors})
     if not blobs:
         return Reply(head)
     headers = ((b"content-type", b"application/octet-stream"), (HEADER_LENGTH, b"%d" % len(head)))

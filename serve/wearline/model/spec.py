@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -21,7 +21,14 @@ HEALTHY, DEGRADING, CRITICAL = range(3)
 
 def fold_name(name: str) -> str:
     """The form in which names are compared: `Sensor 11`, `sensor_11` and `SENSOR11` are one."""
+    return _fold_short(name) if len(name) <= 100 else _fold(name)
+
+
+def _fold(name: str) -> str:
     return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+_fold_short = lru_cache(4096)(_fold)
 
 
 class Channel(Struct, frozen=True):
@@ -52,7 +59,7 @@ class Channel(Struct, frozen=True):
         return next(places, np.nan)
 
 
-class Layout(Struct, frozen=True, dict=True):
+class Layout(Struct, frozen=True, dict=True, cache_hash=True):
     """The columns of a fleet's files.
 
     With `period_seconds`, the cycle column holds timestamps. With `cycle_width`, it holds a fractional
@@ -77,17 +84,9 @@ class Layout(Struct, frozen=True, dict=True):
         own = self.cycle_column if self.has_age and not self.cycle_width else None
         return {"cycle", fold_name(own or "cycle")}
 
-    @cached_property
-    def _folded(self) -> dict[str, str]:
-        return {name: fold_name(name) for name in ("cycle", *(channel.name for channel in self.channels))}
-
-    def fold(self, name: str) -> str:
-        """`fold_name`, but quick for the names that most requests have."""
-        return self._folded.get(name) or fold_name(name)
-
     def place_of(self, name: str) -> int | None:
         """A channel's, by its name or by one such as `Ps30 (psia)`."""
-        if (place := self.positions.get(self.fold(name))) is None:
+        if (place := self.positions.get(fold_name(name))) is None:
             return self.positions.get(fold_name(re.sub(r"[(\[][^()\[\]]*[)\]]$", "", name)))
         return place
 

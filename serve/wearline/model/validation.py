@@ -1,13 +1,14 @@
 """From the numbers that a caller sent to a window in the model's channels."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from wearline.arrays import Floats, Ints
 from wearline.errors import BadInput, TooLarge, listed, shorten
 from wearline.limits import MAX_SPAN, MOST_STRAYS
-from wearline.model.spec import Layout, Spec
+from wearline.model.spec import Layout, Spec, fold_name
 from wearline.window import Options, Window, check_size, in_order
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -52,12 +53,13 @@ def make_window(spec: Spec, values: Floats, columns: Sequence[str] | None, optio
     if columns is None:
         return finish_window(spec, values.astype(np.float32), None, options.cycle, options)
 
-    places = np.array(match_columns(spec.layout, columns))
-    readings = np.full((len(values), len(channels)), np.nan, np.float32)
-    readings[:, places[places != CYCLE]] = values[:, places != CYCLE]
-    if CYCLE not in places:
+    sources, lacking, numbering = match_columns(spec.layout, tuple(columns))
+    readings = values.take(sources, 1).astype(np.float32)
+    if len(lacking):
+        readings[:, lacking] = np.nan
+    if numbering is None:
         return finish_window(spec, readings, None, options.cycle, options)
-    kept, cycles = in_order(readings, values[:, places.argmin()])
+    kept, cycles = in_order(readings, values[:, numbering])
     if options.cycle not in (None, cycles[-1]):
         raise BadInput(
             "cycle_conflict",
@@ -89,11 +91,12 @@ def finish_window(
     return Window(readings, cycles, age, options)
 
 
-def match_columns(layout: Layout, names: Sequence[str]) -> list[int]:
-    """Each name's channel position, or CYCLE."""
+@lru_cache(16)
+def match_columns(layout: Layout, names: tuple[str, ...]) -> tuple[Ints, Ints, int | None]:
+    """Each channel's column, the channels that have none, and any column that numbers the rows."""
     places: list[int] = []
     for name in names:
-        folded = layout.fold(name)
+        folded = fold_name(name)
         place = layout.positions.get(folded, CYCLE if folded in layout.numbering else None)
         if place is None:
             known = listed([channel.name for channel in layout.channels])
@@ -103,4 +106,5 @@ def match_columns(layout: Layout, names: Sequence[str]) -> list[int]:
             message = f"{shorten(name)} names a column that is already there. Send each once."
             raise BadInput("doubled_column", message, field="columns", channel=name[:40])
         places.append(place)
-    return places
+    sources = np.array([places.index(i) if i in places else -1 for i in range(len(layout.channels))])
+    return sources, np.flatnonzero(sources < 0), places.index(CYCLE) if CYCLE in places else None

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from wearline.arrays import Floats, Ints, Mask
 from wearline.checks.cleaning import Cleaned
+from wearline.chunks import chunks
 from wearline.model.file import Model
 from wearline.model.graph import run_graph
 from wearline.model.scaling import Scaler
@@ -21,6 +22,7 @@ MOST_POINTS = 200
 MOST_POINTS_IF_FAULTY = 40  # each then takes five times as long
 MOST_TREND_NUMBERS = 8_000_000  # each point is checked afresh, so a very long window gets fewer points
 MOST_TRACE_ROWS = 1_000
+AT_ONCE = 200_000  # numbers
 PROBES = 16  # earlier windows scored at a time
 
 Score = Callable[[Iterable[Window]], Iterator[Outcome]]
@@ -113,9 +115,8 @@ def drivers(model: Model, scaler: Scaler, sent: Window, taken: Cleaned) -> tuple
     undone = (
         scaler.shifted(cleaned.readings, -drift * (np.arange(len(early)) == s)) for s in (None, *moving)
     )
-    rul, *without = (
-        run_graph(model, [replace(cleaned, readings=rows)])[1][0] @ spec.bins.middles for rows in undone
-    )
+    parts = chunks((replace(cleaned, readings=rows) for rows in undone), lambda w: w.readings.size, AT_ONCE)
+    rul, *without = np.concatenate([run_graph(model, part)[1] for part in parts]) @ spec.bins.middles
     effects = {sensor: float(rul - other) for sensor, other in zip(moving, without, strict=True)}
     changes = in_units(drift[-1:])[0]
     ranked = sorted(effects, key=lambda sensor: -abs(effects[sensor]))[:MOST_DRIVERS]
