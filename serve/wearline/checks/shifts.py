@@ -35,6 +35,7 @@ class Contrasts:
     def __init__(self, kinds: Sequence[tuple[ShiftKind, int]], baseline_rows: int) -> None:
         self.kinds, self.baseline_rows = kinds, baseline_rows
         self.signs = np.array([(1, -(kind != "bias")) for kind, _ in kinds], np.float32)[..., None]
+        self.end = max(baseline_rows, *(rows for _, rows in kinds))  # no stretch reaches further from an end
         self.stretches, self.complete = by_length(self._stretches), by_length(self._complete)
 
     def _stretches(self, length: int) -> tuple[Floats, Floats]:
@@ -50,6 +51,11 @@ class Contrasts:
 
     def _complete(self, length: int) -> tuple[Floats, Floats]:
         """For a window that lacks no reading: the weights [K, row] of its rows, and the variances [K, 1]."""
+        if length > 2 * self.end:
+            ends, variances = self.complete(2 * self.end)
+            weights = np.zeros((len(ends), length), np.float32)
+            weights[:, : self.end], weights[:, -self.end :] = ends[:, : self.end], ends[:, self.end :]
+            return weights, variances
         rows, sizes = self.stretches(length)
         return (rows * self.signs / sizes).sum(1), (self.signs**2 / sizes).sum(1)
 
@@ -58,6 +64,8 @@ class Contrasts:
 
         A contrast is NaN where a sensor lacks most of a stretch.
         """
+        if len(scaled) > 2 * self.end:
+            scaled = np.concatenate([scaled[: self.end], scaled[-self.end :]])
         if not np.count_nonzero(missing := np.isnan(scaled)):
             weights, variances = self.complete(len(scaled))
             return weights @ scaled, variances
@@ -94,9 +102,8 @@ class Shifts:
     def suspects(self, lengths: Sequence[int], scaled: Floats) -> list[int]:
         """Of complete windows, end to end [S, row], those with a shift past its limit or in doubt."""
         contrasts = weighted(scaled, lengths, lambda length: self.contrasts.complete(length)[0])
-        past = (contrasts.swapaxes(0, 1) @ self._sides).swapaxes(0, 1) > np.array(
-            [*map(self._bounds, lengths)]
-        )
+        bounds = np.array([self._bounds(min(length, 2 * self.contrasts.end)) for length in lengths])
+        past = (contrasts.swapaxes(0, 1) @ self._sides).swapaxes(0, 1) > bounds
         return past.nonzero()[0].tolist() if np.count_nonzero(past) else []
 
     def of_one(self, scaled: Floats) -> Scores:

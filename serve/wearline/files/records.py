@@ -86,25 +86,22 @@ def records_table(records: Iterable[Record], hints: Hints, line_word: str) -> Ta
             else [next((cells[key] for key in (first, *others) if key in cells), None) for _, cells in part]
             for name, (first, *others) in spellings.items()
         }
-        frames.append(
-            pl.DataFrame(
-                {f"_{name}": _column(cells) for name, cells in columns.items()} | {"": [0] * len(part)}
-            )
-        )
+        series = [_column(f"_{name}", cells) for name, cells in columns.items()]
+        frames.append(pl.DataFrame(series or [pl.Series("_", [None] * len(part), pl.String)]))
     if not frames:
         return None
-    cells = pl.concat(frames, how="diagonal_relaxed", rechunk=True).drop("")
+    cells = frames[0] if len(frames) == 1 else pl.concat(frames, how="diagonal_relaxed", rechunk=True)
     header = [name[1:] for name in cells.columns]
     cells.columns = [str(number) for number in range(cells.width)]
     return Table("The request", header, cells, np.array(lines), hints, line_word)
 
 
-def _column(cells: list[Any]) -> pl.Series:
+def _column(name: str, cells: list[Any]) -> pl.Series:
     kinds = set(map(type, cells)) - {type(None)}
     if float in kinds and kinds <= {float, int} and max(map(abs, filter(None, cells)), default=0) < 2**53:
-        return pl.Series(cells, dtype=pl.Float64, strict=False)
+        return pl.Series(name, cells, dtype=pl.Float64, strict=False)
     if not kinds <= {str}:  # a whole number may be an id, which must keep every digit
         cells = [
             cell if cell is None else str(int(cell) if isinstance(cell, bool) else cell) for cell in cells
         ]
-    return pl.Series(cells, dtype=pl.String)
+    return pl.Series(name, cells, dtype=pl.String)

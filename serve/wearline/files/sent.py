@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -58,31 +59,34 @@ def read_sent(table: Table, layout: Layout, asset_id: str | None = None) -> Sent
     at = read_times(table, layout, columns.cycle)
     at = at.round(3) if layout.period_seconds else at
     names, numbers, texts, bad_cells = _cells(table, layout, columns)
-    ids = (
-        pl.repeat(asset_id, len(at), eager=True) if columns.asset is None else read_ids(table, columns.asset)
-    )
+    ids = [asset_id] * len(at) if columns.asset is None else read_ids(table, columns.asset).to_list()
+    # In Python, since each call to polars costs more than a few rows do.
+    known = {name: number for number, name in enumerate(dict.fromkeys(ids))}
+    if len(known.keys() - {None}) > MAX_ASSETS:
+        raise TooLarge("batch_too_large", f"One call has at most {MAX_ASSETS:,} assets. Send it in parts.")
+    owner = np.fromiter(map(known.__getitem__, ids), np.intp, len(ids))
+    facts = [(n is None, len(n or "") > MAX_ID, (n or "").lower() in SUMMARY_ROWS) for n in known]
+    empty, long, summary = np.array(facts, bool).reshape(-1, 3)[owner].T
 
     checks: list[tuple[Mask, str, str, int | None]] = [
-        (ids.is_null().to_numpy(), "missing_asset", "the asset's id is empty", None),
-        (_longer(ids, MAX_ID), "invalid_field", f"an asset id has at most {MAX_ID} characters", None),
+        (empty, "missing_asset", "the asset's id is empty", None),
+        (long, "invalid_field", f"an asset id has at most {MAX_ID} characters", None),
         (spilled_rows(table, columns), "malformed_row", "there are too many cells", None),
         *((bad, code, cause, columns.cycle) for bad, code, cause in bad_positions(at, layout)),
         *bad_cells,
     ]
-    faults = np.select([bad for bad, *_ in checks], range(1, len(checks) + 1))
+    faults = np.zeros(len(at), np.int64)
+    for number, (bad, *_) in reversed([*enumerate(checks, 1)]):
+        faults[bad] = number
     # Empty rows, units, repeated headers, notes and totals hold no cycle, and no asset's reading.
-    placeless = (ids.is_null() | ids.str.to_lowercase().is_in(SUMMARY_ROWS)).to_numpy()
-    content = ~np.isnan(at) | (
-        np.any(~np.isnan(numbers), axis=1) & ~(placeless & ids.is_not_null().to_numpy())
-    )
-    named = content & (faults != 1) & (faults != 2)
-    frame = pl.DataFrame({"id": ids, "at": at}).with_row_index("row").filter(pl.Series(named))
-    groups = frame.group_by("id", maintain_order=True).agg(pl.col("row").sort_by("at", maintain_order=True))
-    if groups.height > MAX_ASSETS:
-        raise TooLarge("batch_too_large", f"One call has at most {MAX_ASSETS:,} assets. Send it in parts.")
-    ends = groups["row"].list.len().cum_sum().to_list()
-    rows = groups["row"].explode().drop_nulls().to_numpy()
-    assets = [(name, rows[a:b]) for name, a, b in zip(groups["id"], [0, *ends], ends, strict=False)]
+    content = ~np.isnan(at) | (np.any(~np.isnan(numbers), axis=1) & ~summary)
+    named = content & ~empty & ~long
+    rows = np.flatnonzero(named)
+    rows = rows[np.lexsort((at[rows], owner[rows]))]
+    ends = pairwise([0, *np.bincount(owner[rows], minlength=len(known)).cumsum().tolist()])
+    assets: list[tuple[str, Ints]] = [
+        (name, rows[a:b]) for name, (a, b) in zip(known, ends, strict=True) if name and a < b
+    ]
     causes = [(code, cause, column) for _, code, cause, column in checks]
     used, nameless = usage(table, layout, columns), np.flatnonzero(content & ~named)
     return Sent(table, used, names, at, numbers, texts, assets, nameless, faults, causes)

@@ -38,7 +38,7 @@ def read_seconds(table: Table, column: int, period: float = 0) -> Floats:
     if cells.dtype.is_temporal():
         zoned = getattr(cells.dtype, "time_zone", None)
         clock = _seconds(cells.dt.replace_time_zone(None) if zoned else cells)
-        offset = clock - _seconds(cells)
+        offset = clock - (_seconds(cells) if zoned else clock)
     else:
         # The assets of a fleet share their dates.
         distinct = cells.drop_nulls().unique(maintain_order=True).extend_constant(None, 1)
@@ -144,5 +144,5 @@ def _numbers(text: pl.Series) -> Floats:
 
 
 def _seconds(times: pl.Series) -> Floats:
-    seconds: Floats = (times.dt.epoch("ms").cast(pl.Float64) / 1000).to_numpy()
+    seconds: Floats = times.dt.epoch("ms").to_numpy() / 1000
     return seconds

@@ -2,9 +2,11 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import sqlalchemy as sa
 
 from wearline.errors import BadInput, listed
@@ -15,6 +17,7 @@ from wearline.store import assets, events, fleets, readings
 from wearline.store.database import Database
 
 LOGS = {"failures.csv": "failure", "overhauls.csv": "overhaul"}
+NOTHING = np.array(None)
 FILES = ("readings.csv", *LOGS)
 
 
@@ -32,15 +35,20 @@ def export(
         )
         names = {row.id: inert(row.name.decode()) for row in assets.every_asset(connection, fleet.id)}
 
+        @lru_cache(2**16)  # the assets of a fleet share their dates
         def position(at: float) -> str:
             return reading_time(at, fleet.period_seconds) if fleet.period_seconds else f"{at:.15g}"
 
         def rows(connection: sa.Connection) -> Iterator[list[object]]:
-            places = range(len(fleet.channels))
             for asset_id, asset in names.items():
-                for row in (row for page in readings.pages(connection, asset_id) for row in page):
-                    cells = map(row.cells().get, places)
-                    yield [asset, position(row.at), *(inert(c) if isinstance(c, str) else c for c in cells)]
+                for page in readings.pages(connection, asset_id):
+                    numbers = readings.numbers_of(page, len(fleet.channels))
+                    for row, cells in zip(
+                        page, np.where(np.isnan(numbers), NOTHING, numbers).tolist(), strict=True
+                    ):
+                        for place, word in row.words().items():
+                            cells[place] = inert(word)
+                        yield [asset, position(row.at), *cells]
 
         placing = set(map(fold_name, fleet.columns))
         channels = [f"{name} (sent)" if fold_name(name) in placing else name for name in fleet.channels]

@@ -3,9 +3,8 @@
 import math
 import random
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -14,13 +13,12 @@ import sqlalchemy as sa
 
 from wearline.arrays import Ints
 from wearline.checks.faults import OLDER_DATA
-from wearline.chunks import chunks
 from wearline.errors import NotFound, Problem, WearlineError, shorten
+from wearline.fleet.delivery import Delivery
 from wearline.fleet.items import Items
 from wearline.fleet.judging import Change, Judge
 from wearline.fleet.ledger import AT_ONCE, Ledger
 from wearline.fleet.standing import Asset
-from wearline.limits import MAX_ERRORS
 from wearline.scoring.prediction import Prediction
 from wearline.store import assets, fleets, readings
 from wearline.store.readings import Reading
@@ -28,41 +26,9 @@ from wearline.store.readings import Reading
 if TYPE_CHECKING:
     from wearline.files.sent import Sent  # which loads polars
 
-Group = tuple[str, Ints]  # an asset, and its rows in what was sent
-ROWS_AT_ONCE = 25_000
-MOST_AT_ONCE = 100_000  # rows of one asset
+Conflict = tuple[int, int, float | str]  # a row's index, a channel's place, and the value that is stored
+NO_ROWS: Ints = np.array([], int)
 UNJUDGED = "none"  # in the place of the model that scored an asset, which has it scored again after a crash
-
-
-@dataclass
-class Receipt:
-    """`items` are JSON, an entry for each asset. Of the `refused` rows, the first have their `errors`."""
-
-    stored: int = 0
-    refused: int = 0
-    items: list[bytes] = field(default_factory=list)
-    errors: list[WearlineError] = field(default_factory=list)
-
-    def refuse(self, error: WearlineError) -> None:
-        self.refuse_many([error], 1)
-
-    def refuse_many(self, errors: Iterable[WearlineError], count: int) -> None:
-        """Only as many `errors` are taken as are kept."""
-        self.refused += count
-        self.errors += islice(errors, MAX_ERRORS - len(self.errors))
-
-
-def parts(sent: "Sent") -> Iterator[tuple[list[Group], bool]]:
-    """A transaction's worth each, and whether it completes its assets, which are judged only then."""
-    last = []
-    for name, own in sent.assets:
-        *earlier, rest = (
-            np.array_split(own, -(-len(own) // MOST_AT_ONCE)) if len(own) > MOST_AT_ONCE else [own]
-        )
-        yield from (([(name, rows)], False) for rows in earlier)
-        last.append((name, rest))
-    for groups in chunks(last, lambda group: max(len(group[1]), ROWS_AT_ONCE // AT_ONCE), ROWS_AT_ONCE):
-        yield groups, True
 
 
 class Intake:
@@ -70,45 +36,51 @@ class Intake:
         self.ledger, self.judge, self.layout = ledger, judge, ledger.layout
         self._channels: list[str] = []
 
-    def write(
-        self, sent: "Sent", groups: Sequence[Group], complete: bool, replace: bool, receipt: Receipt
-    ) -> list[Prediction | Problem]:
-        """Returns what was said of each asset whose readings changed."""
-        ledger, rows, changes, conflicts = self.ledger, self._readings(sent, groups), [], {}
-        with ledger.editing([name for name, _ in groups]) as (connection, held):
-            for name, own in groups:
-                sound = [(index, rows[index]) for index in own.tolist() if index in rows]
-                change, conflicts[name] = self._merge(connection, held[name], sound, replace)
-                changes += [change] * bool(change.rows or held[name].standing.scored_by == UNJUDGED)
+    def prepare(self, delivery: Delivery) -> Delivery:
+        """Put its rows in the stored form, for which the fleet may need new channels."""
+        delivery.rows = self._readings(delivery.sent, np.concatenate([rows for _, rows in delivery.groups]))
+        return delivery
+
+    def write(self, prepared: Sequence[Delivery]) -> list[Prediction | Problem]:
+        """In one transaction. Returns what was said of each asset whose readings changed."""
+        ledger, groups = self.ledger, [(each, *group) for each in prepared for group in each.groups]
+        changes, judged, conflicts = list[Change](), list[Change](), dict[str, list[Conflict]]()
+        with ledger.editing([name for _, name, _ in groups]) as (connection, held):
+            unread = {}
+            for each, name, own in groups:
+                sound = [(index, each.rows[index]) for index in own.tolist() if index in each.rows]
+                change, conflicts[name] = self._merge(connection, held[name], sound, each.replace)
+                changes.append(change)
+                if len(sound) < len(own):
+                    unread[name] = own[each.sent.faults[own] > 0]
+                if change.rows and not each.complete:
+                    change.asset.standing.scored_by, change.asset.standing.combined_for = UNJUDGED, None
+                elif each.complete and (change.rows or change.asset.standing.scored_by == UNJUDGED):
+                    judged.append(change)
             new = ((change.asset.id, row) for change in changes for row in change.rows)
             readings.put_readings(ledger.database, connection, new)
-            if complete:
-                self.judge.rescore(connection, changes)
-            for change in () if complete else changes:
-                change.asset.standing.scored_by, change.asset.standing.combined_for = UNJUDGED, None
-            faulty = groups if sent.faults.any() else ()
-            unread = {name: bad for name, own in faulty if len(bad := own[sent.faults[own] > 0])}
-            for name, own in groups:
+            self.judge.rescore(connection, judged)
+            for each, name, own in groups:
                 if name in unread:
-                    _note_unread(held[name], sent, unread[name], len(own))
+                    _note_unread(held[name], each.sent, unread[name], len(own))
 
         items = Items(ledger, 0)
-        receipt.stored += sum(len(change.rows) for change in changes)
-        for name, own in groups:
-            item, standing, bad = items.of(held[name]), held[name].standing, unread.get(name, own[:0])
+        for (each, name, own), change in zip(groups, changes, strict=True):
+            item, standing, bad = items.of(change.asset), change.asset.standing, unread.get(name, NO_ROWS)
+            each.receipt.stored += len(change.rows)
             if count := len(bad) + len(conflicts[name]):
                 errors = chain(
-                    (sent.error(int(index), name) for index in bad),
-                    (self._conflict(sent, name, *conflict) for conflict in conflicts[name]),
+                    (each.sent.error(int(index), name) for index in bad),
+                    (self._conflict(each.sent, name, *conflict) for conflict in conflicts[name]),
                 )
                 first = next(errors)
-                receipt.refuse_many(chain([first], errors), count)
+                each.receipt.refuse_many(chain([first], errors), count)
                 item = msgspec.to_builtins(first.failure()) if count == len(own) else item
             if "warnings" in item and standing.alert and standing.clear:
                 item["warnings"] += [OLDER_DATA] * (standing.position.since(standing.alert.position) <= 0)
-            receipt.items += [msgspec.json.encode(item)] * complete
-        said = (change.asset.standing.prediction or change.asset.standing.problem for change in changes)
-        return [outcome for outcome in said if outcome and complete]
+            each.receipt.items += [msgspec.json.encode(item)] * each.complete
+        said = (change.asset.standing.prediction or change.asset.standing.problem for change in judged)
+        return list(filter(None, said))
 
     def remove(self, name: str, low: float, high: float) -> int:
         with self.ledger.editing([name], create=False) as (connection, held):
@@ -134,14 +106,13 @@ class Intake:
             outdated = (a for a in held.values() if a.standing.scored_by not in (None, self.ledger.model))
             self.judge.rescore(connection, [Change(asset, corrected=True) for asset in outdated])
 
-    def _readings(self, sent: "Sent", groups: Sequence[Group]) -> dict[int, Reading]:
+    def _readings(self, sent: "Sent", own: Ints) -> dict[int, Reading]:
         """The sound rows, by their index."""
         if None in (places := fleets.places_of(self._channels, self.layout, sent.names)):
             with self.ledger.database.writing() as connection:
                 channels = fleets.add_channels(connection, self.ledger.id, self.layout, sent.names)
             self._channels, places = channels, fleets.places_of(channels, self.layout, sent.names)
         columns = [place or 0 for place in places]
-        own = np.concatenate([rows for _, rows in groups])
         own = own[sent.faults[own] == 0]
         numbers = np.full((len(own), max(columns, default=0) + 1), np.nan, "<f8")
         numbers[:, columns] = sent.numbers[own]
@@ -155,8 +126,7 @@ class Intake:
 
     def _merge(
         self, connection: sa.Connection, asset: Asset, sent: list[tuple[int, Reading]], replace: bool
-    ) -> tuple[Change, list[tuple[int, int, float | str]]]:
-        """The change, and for each row that conflicts its index, the channel's place and the stored value."""
+    ) -> tuple[Change, list[Conflict]]:
         standing, last = asset.standing, -math.inf if asset.standing.last is None else asset.standing.last
         if standing.lives.restarts:
             sent = self._running_on(connection, asset, sent)

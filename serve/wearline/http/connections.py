@@ -70,7 +70,7 @@ class Connection(HttpToolsProtocol):
         self._parse()
 
     def _parse(self) -> None:
-        self.heard_at, self.answered_at = monotonic(), math.inf
+        self.heard_at = monotonic()
         while self.unparsed and not self.pipeline and not self.transport.is_closing():
             piece, rest = self.unparsed[:PIECE], self.unparsed[PIECE:]
             self.owed_since = min(self.owed_since, self.heard_at)
@@ -121,14 +121,14 @@ class Connection(HttpToolsProtocol):
         self.owed_since, self.in_headers, self.received = math.inf, True, 0
 
     def on_response_complete(self) -> None:
-        if self.pipeline:
-            return super().on_response_complete()
-        # uvicorn would set a timer after every reply. `expire` looks for idle connections instead.
         self.answered_at = monotonic()
-        self.cycle.body.clear()  # a body that was shed unread would stay until the next request
-        if self.unparsed:
+        if self.pipeline:
+            super().on_response_complete()
+        else:  # uvicorn would set a timer after every reply, where `expire` looks for idle connections
+            self.cycle.body.clear()  # a body that was shed unread would stay until the next request
+        if self.unparsed and not self.pipeline:
             self._parse()
-        return self.flow.resume_reading()
+        self.flow.resume_reading()
 
     def shutdown(self) -> None:
         """uvicorn takes a connection for idle even when a request on it is under way or waiting unread."""
@@ -154,7 +154,10 @@ class Connection(HttpToolsProtocol):
             self.transport.abort()
         elif self.owed_since < now and late and not self.flow.read_paused:
             self._hang_up(b"408 Request Timeout", "client_timeout", "The request came too slowly.")
-        elif now - self.answered_at > self.timeout_keep_alive:
+        elif (
+            now - max(self.answered_at, self.heard_at) > self.timeout_keep_alive
+            and self.cycle.response_complete
+        ):
             self.transport.close()
 
     def _hang_up(self, status: bytes, code: str, message: str) -> None:

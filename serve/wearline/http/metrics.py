@@ -1,7 +1,7 @@
 """The metrics that a replica counts for itself. No label takes a caller's text."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from prometheus_client import (
     CollectorRegistry,
@@ -66,6 +66,10 @@ class Metrics:
 
     def request(self, route: str, status: int, seconds: float) -> None:
         self._requests[route, status].observe(seconds)
+
+    def outcomes(self, outcomes: Iterable[Prediction | Problem]) -> None:
+        for outcome in outcomes:
+            self.outcome(outcome)
 
     def outcome(self, outcome: Prediction | Problem) -> None:
         if isinstance(outcome, Problem):

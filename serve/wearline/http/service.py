@@ -16,6 +16,7 @@ from wearline.http.metrics import Metrics
 from wearline.http.recorder import Recorder
 from wearline.http.scheduler import Scheduler
 from wearline.http.settings import Settings
+from wearline.http.sharing import SharedWrites
 from wearline.limits import MAX_ITEMS, MAX_TRENDS
 from wearline.scoring.prediction import Outcome
 from wearline.window import Window
@@ -65,6 +66,7 @@ class Service:
         )
         self.scheduler = Scheduler(self.predictor, settings.max_waiting)
         self.recorder = Recorder(ledger, settings.max_assets)
+        self.shared_writes = SharedWrites(self.recorder)
         self.metrics = Metrics(self.predictor)
         self.stopping = False
 

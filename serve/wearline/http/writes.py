@@ -3,9 +3,10 @@
 import gzip
 import io
 import zlib
+from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Raw
@@ -14,20 +15,22 @@ from wearline.chunks import chunks
 from wearline.errors import BadInput, TooLarge, WearlineError
 from wearline.files import load_polars
 from wearline.files.hints import Hints, take_hints
-from wearline.fleet.intake import Receipt, parts
+from wearline.fleet.delivery import Delivery, Receipt, deliveries
 from wearline.fleet.items import EventItem
 from wearline.fleet.ledger import AT_ONCE
 from wearline.fleet.logbook import Entry
 from wearline.http.decode import decode
 from wearline.http.parameters import EventsOptions, LinesOptions, ReadingsOptions
 from wearline.http.service import Call, Reply, Service
+from wearline.http.sharing import Outcomes
 from wearline.limits import MAX_BODY, MAX_VALUES
 from wearline.window import convert
 
 if TYPE_CHECKING:
     from wearline.files.sent import Sent
 
-T = TypeVar("T")
+FEW_ROWS = 2**14  # bytes
+PACKED = b"PK", b"\x1f\x8b"  # how a workbook and gzip begin, which may hold many
 _rows = msgspec.json.Decoder(list[Raw])
 _encode = msgspec.json.Encoder().encode
 
@@ -48,10 +51,12 @@ async def readings(service: Service, call: Call) -> Reply:
             table = read_posted(call.body, hints)
         return read_sent(table, layout, options.asset_id) if table else None
 
-    sent = await _parse(service, call, read)
-    await _store(service, sent, receipt, options.replace)
-    rest = {"refused": receipt.refused, "errors": [error.failure() for error in receipt.errors]}
-    rest |= {"columns": sent.usage} if sent else {}
+    await _store(service, call, read, receipt, options.replace)
+    rest: dict[str, object] = {
+        "refused": receipt.refused,
+        "errors": [error.failure() for error in receipt.errors],
+    }
+    rest |= {"columns": receipt.columns} if receipt.columns else {}
     return Reply(
         b'{"stored":%d,"items":[%b],%b' % (receipt.stored, b",".join(receipt.items), _encode(rest)[1:])
     )
@@ -72,7 +77,7 @@ async def lines(service: Service, call: Call) -> Reply:
         )
         return read_sent(table, layout) if table else None
 
-    await _store(service, await _parse(service, call, read), receipt, replace=True)
+    await _store(service, call, read, receipt, replace=True)
     if not receipt.refused:
         return Reply(b"", (), 204)
     first = receipt.errors[0].problem
@@ -85,6 +90,7 @@ async def events(service: Service, call: Call) -> Reply:
     hints, options = take_hints(query, "query"), convert(query, EventsOptions)
 
     def read() -> list[Entry | WearlineError]:
+        load_polars()
         from wearline.http.entries import from_json, from_log
 
         layout = service.spec.layout
@@ -94,7 +100,8 @@ async def events(service: Service, call: Call) -> Reply:
             else from_log(call.body, layout, hints, options.kind)
         )
 
-    entries = await _parse(service, call, read)
+    service.require_may_record(call.headers)
+    entries = await service.scheduler.run(read)
     answers: list[EventItem | WearlineError] = []
     for part in chunks((entry for entry in entries if isinstance(entry, Entry)), lambda _: 5, AT_ONCE):
         answers += await service.recorder.write(partial(service.recorder.logbook.add, part))
@@ -103,25 +110,28 @@ async def events(service: Service, call: Call) -> Reply:
     return Reply(_encode({"items": [i.failure() if isinstance(i, WearlineError) else i for i in items]}))
 
 
-async def _parse(service: Service, call: Call, read: Callable[[], T]) -> T:
-    service.require_may_record(call.headers)
-
-    def job() -> T:
-        load_polars()
-        return read()
-
-    return await service.scheduler.run(job)
-
-
-async def _store(service: Service, sent: "Sent | None", receipt: Receipt, replace: bool) -> None:
+async def _store(
+    service: Service, call: Call, read: Callable[[], "Sent | None"], receipt: Receipt, replace: bool
+) -> None:
     """If the store fails part-way, sending it all again completes it."""
-    if sent is None:
+    intake = service.recorder.intake
+
+    def parts() -> list[Delivery]:
+        load_polars()
+        sent = read()
+        receipt.columns = sent.usage if sent else None
+        return [*deliveries(sent, replace, receipt)]
+
+    def write(part: Delivery) -> Outcomes:
+        return intake.write([intake.prepare(part)])
+
+    service.require_may_record(call.headers)
+    if len(call.body) <= FEW_ROWS and not call.body.startswith(PACKED):
+        service.metrics.outcomes(await service.shared_writes.write(parts))
         return
-    receipt.refuse_many((sent.error(int(row), None) for row in sent.nameless), len(sent.nameless))
-    for part in parts(sent):
-        write = partial(service.recorder.intake.write, sent, *part, replace, receipt)
-        for outcome in await service.recorder.write(write):
-            service.metrics.outcome(outcome)
+    waiting = deque(await service.scheduler.run(parts))
+    while waiting:
+        service.metrics.outcomes(await service.recorder.write(partial(write, waiting.popleft())))
 
 
 def _json_rows(call: Call) -> list[Raw]:

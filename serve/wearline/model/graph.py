@@ -1,6 +1,8 @@
 """Running the ONNX graph on windows of any mix of lengths."""
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
@@ -20,25 +22,25 @@ NETWORK_INPUTS = [*INPUTS, "cycle"]
 def run_graph(model: Model, windows: Sequence[Window], scaled: Sequence[Floats | None] = ()) -> list[Floats]:
     """The state probabilities [B, 3], the RUL distribution [B, bin], and the doubt about each age [B].
 
-    `scaled` has the rows of each window that is scaled already, as `Network` takes them, and else None.
+    `scaled` has the rows of each window that is scaled already, [S + regime, row], and else None.
     """
     ages = np.array([np.nan if window.age is None else window.age for window in windows], np.float32)
-    rows = [row_a_cycle(model.spec, window) for window in windows]
     if (network := model.network) is None:
+        rows = [row_a_cycle(model.spec, window) for window in windows]
         groups = list(_similar_lengths(list(map(len, rows))))
         feeds = ({"readings": _padded([rows[i] for i in group]), "cycle": ages[group]} for group in groups)
         return _in_order([model.session.run(OUTPUTS, feed) for feed in feeds], groups)
 
-    # What was scaled is of no use where rows were cut out, or gaps were filled.
-    known = {i: own for i, own in enumerate(scaled) if own is not None and rows[i] is windows[i].readings}
-    parts, groups = [], []
-    for summed, by_index in (
-        (network.of_scaled, known),
-        (network.of_raw, {i: own for i, own in enumerate(rows) if i not in known}),
-    ):
-        for group in chunks(by_index, lambda i: len(rows[i]), MOST_ROWS) if by_index else ():
-            parts.append(summed([by_index[i] for i in group]))
-            groups.append(group)
+    known, raw, parts, groups = {}, {}, [], []
+    for i, (window, own) in enumerate(zip_longest(windows, scaled)):
+        if own is None:
+            raw[i] = row_a_cycle(model.spec, window)
+        else:
+            known[i] = _spread(model.spec, window, own.T, 0)
+    for summed, rows_of in ((network.of_scaled, known), (network.of_raw, raw)):
+        for group in chunks(rows_of.items(), lambda each: len(each[1]), MOST_ROWS) if rows_of else ():
+            parts.append(summed([rows for _, rows in group]))
+            groups.append([i for i, _ in group])
     inputs = *_in_order(parts, groups), ages
     feeds = (
         {
@@ -74,22 +76,26 @@ def _padded(group: list[Floats]) -> Floats:
 
 
 def row_a_cycle(spec: Spec, window: Window) -> Floats:
-    """The rows that the graph reads, with NaN rows for gaps.
+    """The rows that the graph reads, with NaN rows for gaps."""
+    return _spread(spec, window, window.readings, np.nan)
 
-    Nothing between the baseline and the reach of the look-back affects the answer, so that part is cut out.
-    """
-    readings, longest = window.readings, spec.reach + spec.baseline_rows
-    cycles = window.cycles
-    if len(readings) <= longest and (cycles is None or cycles.item(-1) - cycles.item(0) < len(cycles)):
-        return readings
-    first = int(np.isnan(readings).all(1).argmin())
-    readings, cycles = readings[first:], window.numbers()[first:]
-    place = cycles - cycles[0]
-    cut = max(0, int(place[-1]) + 1 - longest)
-    later = place >= spec.baseline_rows + cut
-    kept = later | (place < spec.baseline_rows)
-    spread = np.full((place[-1] + 1 - cut, readings.shape[1]), np.nan, np.float32)
-    spread[(place - cut * later)[kept]] = readings[kept]
+
+def _spread(spec: Spec, window: Window, rows: Floats, gap: float) -> Floats:
+    """Nothing between the baseline and the reach of the look-back affects the answer, so that is cut out."""
+    cycles, longest = window.cycles, spec.reach + spec.baseline_rows
+    if len(rows) <= longest and (cycles is None or cycles.item(-1) - cycles.item(0) < len(cycles)):
+        return rows
+    first = int(np.isnan(rows).all(1).argmin()) if math.isnan(rows[0, 0]) else 0
+    rows, place = rows[first:], window.numbers()[first:]
+    place = place - place[0]
+    if (cut := place.item(-1) + 1 - longest) > 0:
+        old, new = place.searchsorted([spec.baseline_rows, spec.baseline_rows + cut])
+        rows, place = (
+            np.concatenate([rows[:old], rows[new:]]),
+            np.concatenate([place[:old], place[new:] - cut]),
+        )
+    spread = np.full((place.item(-1) + 1, rows.shape[1]), gap, np.float32)
+    spread[place] = rows
     return spread
 
 

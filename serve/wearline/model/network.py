@@ -37,17 +37,21 @@ class Network:
         self.session, self.baseline_rows = session, stored.baseline_rows
         self.scaler = Scaler(spec.layout, spec.setting_scale, spec.regimes)
         weights, offsets = (np.array(part, np.float32) for part in (stored.weights, stored.offsets))
-        self.fusion, self.edges = Fusion(weights, offsets, np.array(stored.needs)), stored.look_back
+        self.fusion = Fusion(weights, offsets, np.array(stored.needs))
         self.limits = -stored.furthest, stored.furthest
         self._bins = by_length(self._find_bins)
-        channels = len(stored.needs) + offsets.shape[1]
-        self._counts = by_length(lambda length: self._bins(length).sum(1)[:, None].repeat(channels, 1))
+        lags, edges = (
+            np.arange(spec.reach + spec.baseline_rows)[::-1],
+            np.array([*stored.look_back, 0])[:, None],
+        )
+        self._longest = ((lags >= edges[:-1]) & (lags < edges[1:])).astype(np.float32)
 
     def of_scaled(self, windows: Sequence[Floats]) -> list[Floats]:
-        """The inputs for windows [S + regime, row] that lack no reading."""
-        lengths = [scaled.shape[1] for scaled in windows]
-        channels = self.fusion.channels(np.concatenate(windows, 1), complete=True)
-        counts = np.array(list(map(self._counts, lengths)))
+        """The inputs for windows [row, S + regime] that lack no reading, but may have rows of 0 for gaps."""
+        lengths, scaled = list(map(len, windows)), np.concatenate(windows).T
+        channels = self.fusion.channels(scaled, complete=True)
+        there = np.add.reduce(scaled[len(self.scaler.sensors) :], keepdims=True)
+        counts = weighted(there, lengths, self._bins).repeat(len(channels), 2)
         return [self._totals(channels, lengths), counts, np.array(lengths, np.float32)]
 
     @np.errstate(all="ignore")
@@ -75,8 +79,6 @@ class Network:
 
     def _find_bins(self, length: int) -> Floats:
         """[bin, row]: the newest bin first, and last the baseline."""
-        bins = np.zeros((len(self.edges), length), np.float32)
-        for newest_first, near, far in zip(bins[:, ::-1], self.edges, self.edges[1:], strict=False):
-            newest_first[near:far] = 1
+        bins = self._longest[:, -length:].copy()
         bins[-1, : self.baseline_rows] = 1
         return bins
