@@ -140,7 +140,7 @@ def _usual_request(content: bytes | bytearray) -> Parts | None:
         return None
     try:
         document, nulls = numbers.parse(content)
-        fields = {name: document[name] for name in document}
+        fields = {name: document[name] for name in document.keys()}  # noqa: SIM118 (it is not a dict)
         rows = fields.pop("window")
         values = numbers.flattened(rows, nulls)
         # The buffer flattens ragged and nested rows without a word, so the shape is checked apart.
