@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from tests.serve.fleet.calling import engine_rows
 from tests.serving import running
 from wearline.limits import MAX_BODY
 
@@ -154,3 +155,41 @@ def test_a_large_body_that_begins_in_the_same_read_as_another_request_ends(serve
         time.sleep(0.2)
         connection.sendall(b" " * 100_000)
         assert answer(connection.dup())[1]["error"]["code"] == "missing_field"
+
+
+def test_an_idle_connection_is_closed_and_one_at_work_is_not(life):
+    with running(keep_alive=1) as server, post(server, {}) as connection:
+        assert answer(connection.dup())[0] == 422
+        connection.sendall(head(2) + b"{")
+        time.sleep(1.5)
+        connection.sendall(b"}")
+        assert answer(connection.dup())[0] == 422
+        connection.settimeout(5)
+        assert connection.recv(1) == b""
+
+
+def test_rows_that_come_together_share_a_write_but_not_their_faults(life):
+    first, second = (engine_rows("twice", life[:20]), engine_rows("twice", life[20:30], first=21))
+    requests = [*(engine_rows(f"E{n}", life[: n + 1]) for n in range(12)), first, [{"asset_id": "x"}], second]
+    requests += [engine_rows("twice", life[1:2]), [first[0] | {f"new {n}": 1 for n in range(970)}]]
+    with running() as server:
+        server.client.post(
+            "/readings", json=[{"asset_id": "wide", "cycle": 1} | dict.fromkeys("abcdefghij", 1)]
+        )
+        calls = [send(server, b"") for _ in requests]
+        server.client.get("/healthz")  # by now the others are accepted too
+        server.process.send_signal(signal.SIGSTOP)
+        for call, rows in zip(calls, requests, strict=True):
+            content = json.dumps(rows, separators=(",", ":")).encode()
+            call.sendall(head(len(content), "/readings") + content)
+        server.process.send_signal(signal.SIGCONT)
+        *engines, early, unplaced, late, conflict, too_wide = (answer(call)[1] for call in calls)
+        assert [(e["stored"], e["items"][0]["asset_id"]) for e in engines] == [
+            (n + 1, f"E{n}") for n in range(12)
+        ]
+        assert [(reply["stored"], reply["items"][0]["cycle"]) for reply in (early, late)] == [
+            (20, 20),
+            (10, 30),
+        ]
+        codes = [failure["error"]["code"] for failure in (unplaced, *conflict["errors"], too_wide)]
+        assert codes == ["missing_column", "reading_conflict", "too_many_channels"]

@@ -1,0 +1,73 @@
+"""Whatever the screen lets by, the checks would have let by too."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wearline.checks.draft import Draft
+from wearline.checks.stack import Stack
+from wearline.model.simulate import simulate_life
+from wearline.window import Options, Window
+
+
+def spoil(kind, rows, size, cleaner, rng):
+    """From no harm at all, at a `size` of 0, to well past the limit at 1."""
+    scaler, slope, count = cleaner.scaler, cleaner.checks.wear.slope, len(rows)
+    sensor = rng.choice(len(slope), p=np.abs(slope) / np.abs(slope).sum(dtype=float))
+    one, column, at = np.arange(len(slope)) == sensor, scaler.sensors[sensor], rng.integers(count)
+    time = np.arange(count)[:, None]
+    shifts = {
+        "spike": 6 * (time == at) * one,
+        "jolt": 4 * (time == at) * slope / np.abs(slope).max(),
+        "bias": -3 * np.sign(slope) * one + 0 * time,
+        "drift": -time / count * slope * one,
+        "fall": 0.4 * (time < count // 2) * slope,
+        "far": 12 * slope + 0 * time,
+    }
+    if kind in shifts:
+        return scaler.shifted(rows, size * shifts[kind])
+    if kind == "frozen":
+        rows[at : at + round(10 * size), column] = rows[at, column]
+    elif kind == "copied" and size > 0.5:
+        rows[at] = rows[0]
+    elif kind == "rounded":
+        step = 1e-3 + 2 * size * cleaner.checks.coarse[sensor]
+        rows[:, column] = np.rint(rows[:, column] / step) * step
+    elif kind == "regime":
+        rows[at, scaler.settings[0]] += 2 * size * scaler.tolerance[:, 0].max()
+    elif kind == "shuffled" and size > 0.2:
+        rng.shuffle(rows)
+    return rows
+
+
+@np.errstate(all="ignore")
+def finds_nothing(cleaner, window):
+    found, cycles = cleaner.checks.find_faults([window], Stack([len(window.readings)])), window.numbers()
+    rows, draft = found.rows.copy(), Draft(found, np.arange(len(cycles)), cycles, None, cycles[-1])
+    if found.faults.any() or len(cleaner.course.settle(draft, numbered=False)) > 1:
+        return False
+    return not (found.faults.any() or draft.notices or draft.cautious) and np.array_equal(rows, found.rows)
+
+
+KINDS = ["spike", "jolt", "bias", "drift", "fall", "far", "frozen", "copied", "rounded", "regime", "shuffled"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_fault_of_any_size_is_never_let_by(predictor, kind):
+    cleaner, rng, windows = predictor.cleaner, np.random.default_rng(0), []
+    for size in np.linspace(0, 1, 80):
+        life = simulate_life(predictor.spec, rng).astype(np.float32)
+        rows = life[: rng.integers(60, len(life))][-rng.integers(1, 150) :].copy()
+        windows.append(Window(spoil(kind, rows, size, cleaner, rng), None, None, Options()))
+    passed = [getattr(cleaned, "scaled", None) is not None for cleaned in cleaner.clean(windows)]
+    sound = [finds_nothing(cleaner, window) for window in windows]
+    assert 0 < sum(passed) <= sum(sound) < len(windows)
+    assert all(own for let_by, own in zip(passed, sound, strict=True) if let_by)
+
+
+@given(lengths=st.lists(st.integers(1, 6), min_size=1, max_size=5))
+def test_no_step_is_taken_from_one_window_to_the_next(lengths):
+    stack = Stack(lengths)
+    values = np.array([100.0 * stack.owner + np.arange(sum(lengths))] * 2)
+    assert stack.steps(values, -1).tolist() == [[step for n in lengths for step in (-1, *[1] * (n - 1))]] * 2
