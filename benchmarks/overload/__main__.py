@@ -16,11 +16,12 @@ import uvloop
 from benchmarks import report
 from benchmarks.machine import MEMORY_LIMIT, claim_cores, memory
 from benchmarks.overload.generator import FAILED, LOST, NO_ADVICE, RIGHT, SHED, UNSENT, WRONG, Load, Tally
-from benchmarks.overload.mix import SERIAL, Ask, mix
+from benchmarks.overload.mix import SERIAL, Ask, mix, plain
 from benchmarks.servers import Server, wearline
 
 CAPACITY_CONNECTIONS = 32
 GRACE = 30  # seconds from SIGTERM to SIGKILL in Kubernetes
+LEAST_KEPT, MOST_PROBE = 0.8, 100  # of its capacity, and milliseconds
 MOST_GROWTH = 1.05  # of memory, from the second quarter of the overload to the last
 
 Check = tuple[str, str, bool]  # what is required, what was seen, and whether that will do
@@ -32,12 +33,13 @@ def main() -> int:
     parser.add_argument("--capacity-seconds", type=int, default=10)
     parser.add_argument("--factor", type=float, default=2, help="the multiple of capacity to offer")
     parser.add_argument("--connections", type=int, default=6000, help="the most requests under way at once")
+    parser.add_argument("--cycles", type=int, help="send only good windows of so many, in place of the mix")
     args = parser.parse_args()
     if args.seconds < 8:
         parser.error("memory cannot be judged in under 8 seconds")
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    core, asks = claim_cores(), mix()
+    core, asks = claim_cores(), mix() if args.cycles is None else plain(args.cycles)
     with wearline(core) as server:
         checks = uvloop.run(examine(server, asks, args))
     rows = [[required, seen, "passed" if passed else "**failed**"] for required, seen, passed in checks]
@@ -58,7 +60,7 @@ async def examine(server: Server, asks: list[Ask], args: argparse.Namespace) -> 
     rate = args.factor * capacity
     await load.open(args.connections)
     calm = await load.settle()
-    overload, checks = await endure(server, load, rate, args.seconds)
+    overload, checks = await endure(server, load, capacity, rate, args.seconds)
     stop, stop_checks = await terminate(server, load, rate, next(ask for ask in asks if ask.ruls))
     phases = {"Before": calm, "Overload": overload, "SIGTERM": stop}
     seen = sorted({outcome for tally in phases.values() for outcome in tally.outcomes})
@@ -73,7 +75,9 @@ async def examine(server: Server, asks: list[Ask], args: argparse.Namespace) -> 
     return checks + stop_checks
 
 
-async def endure(server: Server, load: Load, rate: float, seconds: int) -> tuple[Tally, list[Check]]:
+async def endure(
+    server: Server, load: Load, capacity: float, rate: float, seconds: int
+) -> tuple[Tally, list[Check]]:
     offering = asyncio.create_task(load.offer(rate, seconds))
     probing = asyncio.create_task(probe(server, offering))
     resident = []
@@ -84,14 +88,19 @@ async def endure(server: Server, load: Load, rate: float, seconds: int) -> tuple
     tally, probes = await load.settle(), await probing
     sent, quarter = tally.sent / seconds, len(resident) // 4
     early, late = median(resident[quarter : 2 * quarter]), median(resident[-quarter:])
-    peak = memory(server.process.pid, peak=True)
+    peak, kept = memory(server.process.pid, peak=True), tally.outcomes[RIGHT] / seconds / capacity
     print(
         f"In {seconds} s of overload it answered {tally.outcomes[RIGHT] / seconds:,.0f} a second, "
-        f"in {percentile(tally, 0.5):,} ms at the median and {percentile(tally, 0.99):,} ms at p99. "
-        f"A probe on a new connection took {median(probes):.2f} s, and at most {max(probes):.2f} s."
+        f"in {percentile(tally, 0.5):,} ms at the median and {percentile(tally, 0.99):,} ms at p99."
     )
     return tally, [
         (f"{rate:,.0f} requests a second are sent, within 5%", f"{sent:,.0f}", sent >= 0.95 * rate),
+        (f"It keeps {LEAST_KEPT:.0%} of its capacity", f"{kept:.0%}", kept >= LEAST_KEPT),
+        (
+            f"A probe on a new connection takes under {MOST_PROBE} ms",
+            f"{1000 * median(probes):.0f} ms, and at most {1000 * max(probes):.0f}",
+            1000 * max(probes) < MOST_PROBE,
+        ),
         ("The service sheds", f"{tally.outcomes[SHED]:,} requests", tally.outcomes[SHED] > 0),
         ("Memory is flat, within 5%", f"{early:.0f} MiB, then {late:.0f}", late <= MOST_GROWTH * early),
         (f"Memory stays under {MEMORY_LIMIT} MiB", f"{peak:.0f}", peak < MEMORY_LIMIT),

@@ -52,3 +52,11 @@ def mix() -> list[Ask]:
         ]
     random.Random(0).shuffle(asks)
     return asks
+
+
+def plain(cycles: int) -> list[Ask]:
+    """The less that a request costs to answer, the more that shedding costs beside it."""
+    known = windows(cycles, cycles, 400)
+    return [
+        Ask(bodies.rows(replace(sample, id=SERIAL)), 200, (prediction.rul,)) for sample, prediction in known
+    ]

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import selectors
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -14,6 +14,7 @@ from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from wearline.errors import Failure, Problem
+from wearline.http.middleware import Middleware
 
 SLOWEST = 2**16  # bytes a second that a client must average, after a grace of one timeout
 MOST_HEADER_BYTES = 2**16
@@ -32,6 +33,10 @@ class Flow(FlowControl):
             super().resume_reading()
 
 
+def _whole(status: int, headers: Iterable[tuple[bytes, bytes]], body: bytes) -> bytes:
+    return b"".join([STATUS_LINE[status], *map(b"%b: %b\r\n".__mod__, headers), b"\r\n", body])
+
+
 async def _send_whole(cycle: RequestResponseCycle, held: list[Any], message: Any) -> None:
     """The reply to a POST has a length and one body. Its head waits for that, which saves a system call."""
     if not held:
@@ -40,9 +45,12 @@ async def _send_whole(cycle: RequestResponseCycle, held: list[Any], message: Any
         await cycle.flow.drain()
     if not cycle.disconnected:
         cycle.response_started = cycle.response_complete = True
-        lines = [b"%b: %b\r\n" % header for header in (*cycle.default_headers, *held[0]["headers"])]
-        end = b"\r\n" if cycle.keep_alive else b"connection: close\r\n\r\n"
-        cycle.transport.write(b"".join([STATUS_LINE[held[0]["status"]], *lines, end, message["body"]]))
+        closing = () if cycle.keep_alive else [(b"connection", b"close")]
+        cycle.transport.write(
+            _whole(
+                held[0]["status"], (*cycle.default_headers, *held[0]["headers"], *closing), message["body"]
+            )
+        )
         if not cycle.keep_alive:
             cycle.transport.close()
         cycle.on_response()
@@ -53,6 +61,7 @@ async def _send_whole(cycle: RequestResponseCycle, held: list[Any], message: Any
 class Connection(HttpToolsProtocol):
     """Notes since when the client has owed us the rest of a request, or owed reading a reply."""
 
+    app: Middleware
     owed_since = unread_since = heard_at = answered_at = math.inf
     received = 0
     in_headers = True
@@ -107,12 +116,26 @@ class Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         if self.parser.should_upgrade():
             return
-        super().on_headers_complete()
         self.in_headers = False
+        if self._may_shed() and (reply := self.app.shed(self.url)):
+            headers = *self.server_state.default_headers, *reply.all_headers()
+            self.transport.write(_whole(reply.status, headers, reply.body))
+            return  # uvicorn drops the body, as it does after any reply
+        super().on_headers_complete()
         if self.scope["method"] == "POST":
             self.cycle.send = partial(_send_whole, self.cycle, [])  # type: ignore[method-assign]
         if self.stopping:
             self.cycle.keep_alive = False
+
+    def _may_shed(self) -> bool:
+        """Whether this is a POST on a connection that has had its last reply, and that stays open."""
+        return (
+            self.cycle is not None
+            and self.cycle.response_complete
+            and not (self.stopping or self.expect_100_continue or self.flow.write_paused)
+            and self.parser.should_keep_alive()
+            and self.parser.get_method() == b"POST"
+        )
 
     def on_message_complete(self) -> None:
         if self.parser.should_upgrade():

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from wearline.errors import TooLarge, WearlineError
 from wearline.http.access import LINES_PATH
 from wearline.http.logs import log_fault
-from wearline.http.scheduler import SMALL_BODY
+from wearline.http.scheduler import SMALL_BODY, overloaded
 from wearline.http.service import JSON, Call, Reply, Scorer, Service
 from wearline.limits import MAX_BODY
 
@@ -33,6 +33,14 @@ class Middleware:
             for path, scorer in scorers.items()
             if path not in self.plain
         ]
+        self.refusal = error_reply(overloaded(), "/predict")
+
+    def shed(self, url: bytes) -> Reply | None:
+        """The reply to a window for which there is no room. It costs a third of one from `__call__`."""
+        if url != b"/predict" or self.service.scheduler.expects():
+            return None
+        self.service.metrics.request("/predict", self.refusal.status, 0)
+        return self.refusal
 
     def _find(self, method: str, path: str) -> tuple[str, Scorer | None, dict[str, str]]:
         """The route's label in metrics, its scorer, and the parameters in its path."""
@@ -64,10 +72,7 @@ class Middleware:
             reply = error_reply(
                 WearlineError("internal_error", "This is a fault in Wearline. See its log."), path, 500
             )
-        length = [(b"content-length", b"%d" % len(reply.body))] * (reply.status != 204)
-        await send(
-            {"type": "http.response.start", "status": reply.status, "headers": (*reply.headers, *length)}
-        )
+        await send({"type": "http.response.start", "status": reply.status, "headers": reply.all_headers()})
         await send({"type": "http.response.body", "body": reply.body})
         self.service.metrics.request(route, reply.status, perf_counter() - started)
         return None

@@ -42,7 +42,7 @@ def from_like_objects(text: bytes) -> tuple[Floats, list[str]]:
     """A list of objects that all have the same names, as an array and its columns."""
     names = [*_first_row.decode(text[text.index(b"{", 0, 64) : text.index(b"}", 0, MOST_NAMES_BYTES) + 1])]
     rows = _like_objects(*names).decode(text)
-    # A repeated key is lost in decoding, but its colon is not.
+    # A repeated or further key is lost in decoding, but its colon is not.
     if np.count_nonzero(np.frombuffer(text, np.uint8) == ord(":")) != len(rows) * len(names):
         raise ValueError
     cells = chain.from_iterable(map(msgspec.structs.astuple, rows))
@@ -52,5 +52,5 @@ def from_like_objects(text: bytes) -> tuple[Floats, list[str]]:
 @lru_cache(16)
 def _like_objects(*names: str) -> msgspec.json.Decoder[Any]:
     fields = [(f"_{i}", float | None, msgspec.field(name=name)) for i, name in enumerate(names)]
-    row: Any = msgspec.defstruct("Row", fields, forbid_unknown_fields=True, gc=False)
+    row: Any = msgspec.defstruct("Row", fields, gc=False)
     return msgspec.json.Decoder(list[row])

@@ -30,7 +30,7 @@ class Scheduler:
         self._waiting: list[tuple[Window, asyncio.Future[Outcome]]] = []
         self._worker = ThreadPoolExecutor(1, "wearline-worker")
         self.under_way: Sized = ()  # the requests that the server has begun
-        self._jobs = self._last_count = 0
+        self._jobs = self._last_count = self._coming = 0
         # Small and large bodies have a budget each, so a flood of large ones leaves room for the small.
         self._free = {False: MAX_BODY, True: 2 * MAX_BODY + SMALL_BODY}
 
@@ -39,13 +39,20 @@ class Scheduler:
         self._free[held > SMALL_BODY] += held
         if wanted > self._free[wanted > SMALL_BODY]:
             self._free[held > SMALL_BODY] -= held
-            raise _overloaded()
+            raise overloaded()
         self._free[wanted > SMALL_BODY] -= wanted
 
     def require_room(self) -> None:
         """Called before a body is parsed, since shedding has to cost less than serving."""
+        self._coming = max(0, self._coming - 1)
         if len(self._waiting) >= self.max_waiting:
-            raise _overloaded()
+            raise overloaded()
+
+    def expects(self) -> bool:
+        """Called earlier yet, at a request's headers. Others that came in this turn count as waiting."""
+        room = len(self._waiting) + self._coming < self.max_waiting
+        self._coming += room and bool(self._waiting)
+        return room
 
     def score(self, window: Window) -> Outcome | Awaitable[Outcome]:
         """A lone caller is answered at once."""
@@ -62,7 +69,7 @@ class Scheduler:
 
     async def run(self, job: Callable[[], T]) -> T:
         if self._jobs >= MOST_JOBS:
-            raise _overloaded()
+            raise overloaded()
         self._jobs += 1
         try:
             outcome = await asyncio.get_running_loop().run_in_executor(self._worker, _caught, job)
@@ -74,7 +81,7 @@ class Scheduler:
 
     def _gather(self, loop: asyncio.AbstractEventLoop, seen: int, quiet_turns: int) -> None:
         """Let the loop turn until nothing more has arrived. It never sleeps, so nobody waits for a timer."""
-        count = len(self._waiting)
+        count, self._coming = len(self._waiting), 0
         quiet_turns = quiet_turns + 1 if count == seen else 0
         if quiet_turns < QUIET_TURNS and count < ENOUGH:
             loop.call_soon(self._gather, loop, count, quiet_turns)
@@ -106,5 +113,5 @@ def _caught(job: Callable[[], T]) -> tuple[T] | WearlineError:
         return error.about(None)
 
 
-def _overloaded() -> Overloaded:
+def overloaded() -> Overloaded:
     return Overloaded("overloaded", "Too much work is waiting. Retry after a second.")

@@ -53,6 +53,13 @@ class Reply(Struct):
     headers: tuple[tuple[bytes, bytes], ...] = JSON
     status: int = 200
 
+    def all_headers(self) -> tuple[tuple[bytes, bytes], ...]:
+        return (
+            self.headers
+            if self.status == 204
+            else (*self.headers, (b"content-length", b"%d" % len(self.body)))
+        )
+
 
 class Service:
     """`stopping` fails readiness."""

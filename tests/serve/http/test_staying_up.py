@@ -66,6 +66,26 @@ def test_a_burst_is_shed_and_each_reply_goes_to_its_own_request(life):
                 assert (reply["error"]["code"], headers["retry-after"]) == ("overloaded", "1")
 
 
+def test_connections_that_are_shed_again_and_again_stay_in_step(life):
+    window, statuses = json.dumps(life.tolist()), []
+    with running(max_waiting=2) as server, ExitStack() as stack:
+        calls = [stack.enter_context(send(server, b"")) for _ in range(100)]
+        for turn in range(15):
+            for i, call in enumerate(calls):
+                content = f'{{"asset_id": "{turn} {i}", "record": false, "window": {window}}}'.encode()
+                call.sendall(head(len(content)) + content)
+            for i, call in enumerate(calls):
+                status, reply, headers = answer(call.dup())
+                statuses.append(status)
+                said = (
+                    reply["asset_id"] if status == 200 else (reply["error"]["code"], headers["retry-after"])
+                )
+                assert said == (f"{turn} {i}" if status == 200 else ("overloaded", "1"))
+        for status in (200, 503):
+            counted = server.metric("wearline_requests_total", route="/predict", status=str(status))
+            assert counted == statuses.count(status) > 0
+
+
 def test_large_bodies_have_a_budget_that_leaves_room_for_small_ones(server, life):
     with ExitStack() as stack:
         for length in [MAX_BODY] * 2 + [2**18] * 200:

@@ -59,8 +59,9 @@ def reason_by_values(assets: Sequence[Asset], place: int, channel: Channel, has_
         rul = np.concatenate([asset.rul for asset, _ in failed])
         pairs = np.column_stack([rul, np.concatenate([values for _, values in failed])])
         pairs = pairs[~np.isnan(pairs[:, 1])]
-        distinct = len(np.unique(pairs[:, 0]))
-        if distinct == len(np.unique(pairs, axis=0)) and len(pairs) > 2 * distinct:
+        ruls, values = pairs[pairs[:, 0].argsort()].T
+        again = ruls[1:] == ruls[:-1]
+        if (values[1:] == values[:-1])[again].all() and len(pairs) > 2 * (len(pairs) - again.sum()):
             return "a label: it follows from the RUL alone"
     return None
 
