@@ -1,0 +1,1 @@
+"""Where all of a running server's time goes."""
