@@ -122,10 +122,11 @@ class Histories:
         start = int(calendar_periods(rows[0], self.layout).searchsorted(first))
         return rows[0][start:], rows[1][start:]
 
-    def _load(self, connection: sa.Connection, asset: Asset, first: int | None) -> Rows:
-        pages = chain([[]], readings.pages(connection, asset.id, self._start(first)))
-        times, values = zip(*(self._arrays(page, first) for page in pages), strict=True)
-        return np.concatenate(times), np.concatenate(values)
+    def _load(
+        self, connection: sa.Connection, asset: Asset, first: int | None, low: float | None = None
+    ) -> Rows:
+        pages = readings.pages(connection, asset.id, self._start(first) if low is None else low)
+        return _joined(*[self._arrays(page, first) for page in pages] or [self._arrays([], None)])
 
     def _raw(
         self,
@@ -139,17 +140,16 @@ class Histories:
         """Every reading of the life, unless there are `most` or more."""
         stamp, times, values = self._forget(asset.id)
         if stamp == (version, first) and not (len(changed[0]) and len(times) and changed[0][0] <= times[-1]):
-            new = self._since(changed, first)
-            times, values = np.concatenate([times, new[0]]), np.concatenate([values, new[1]])
+            times, values = _joined((times, values), self._since(changed, first))
+        elif len(times) and stamp in [(earlier, first) for earlier in asset.standing.added_to]:
+            after = math.nextafter(times[-1], math.inf)  # another replica has stored some of those
+            times, values = _joined((times, values), self._load(connection, asset, first, after))
         else:
             page = next(readings.pages(connection, asset.id, self._start(first)), [])
             if len(page) >= most:
                 return None
-            times, values = (
-                self._arrays(page, first)
-                if len(page) < readings.PAGE
-                else self._load(connection, asset, first)
-            )
+            whole = len(page) < readings.PAGE
+            times, values = self._arrays(page, first) if whole else self._load(connection, asset, first)
         if self.keeps:
             self._cached[asset.id] = (asset.standing.version, first), times, values
             self._bytes += times.nbytes + values.nbytes + ENTRY
@@ -198,8 +198,7 @@ class Histories:
         times, values = self._arrays([], None)
         high = math.inf if last is None else self._start(last + 1) + 2e-6
         for page in chain(readings.pages(connection, asset.id, self._start(first), high), [[]]):
-            new = self._arrays(page, first)
-            times, values = np.concatenate([times, new[0]]), np.concatenate([values, new[1]])
+            times, values = _joined((times, values), self._arrays(page, first))
             numbers = calendar_periods(times, self.layout)
             if done := int(numbers.searchsorted(numbers[-1])) if page and len(times) else len(times):
                 periods, starts, rows = by_period(values[:done], numbers[:done], self.layout)
@@ -221,3 +220,8 @@ class Histories:
             > self.ledger.spec.course_limits.usual_gap + 1
         )
         return history[kept] if apart else history
+
+
+def _joined(*parts: Rows) -> Rows:
+    times, values = zip(*parts, strict=True)
+    return np.concatenate(times), np.concatenate(values)

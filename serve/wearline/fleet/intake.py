@@ -1,7 +1,6 @@
 """Storing readings: what is new is added, a copy changes nothing, and a different value is refused."""
 
 import math
-import random
 import time
 from collections.abc import Sequence
 from itertools import chain
@@ -89,7 +88,8 @@ class Intake:
             standing, offset = asset.standing, asset.standing.lives.offset
             count, standing.last = readings.delete_readings(connection, asset.id, low + offset, high + offset)
             if count:
-                standing.version, standing.combined_for = random.getrandbits(63), None
+                standing.new_version(only_added=False)
+                standing.combined_for = None
                 standing.strays = tuple(at for at in standing.strays if not low <= at - offset <= high)
                 self.judge.rescore(connection, [Change(asset, corrected=True)])
         return count
@@ -148,7 +148,8 @@ class Intake:
             known[row.at] = changed[row.at] = row
         change = Change(asset, corrected, list(changed.values()), standing.version)
         if changed:
-            standing.last, standing.version = max(last, *changed), random.getrandbits(63)
+            standing.last = max(last, *changed)
+            standing.new_version(only_added=min(changed) > last)
         return change, conflicts
 
     def _running_on(

@@ -3,6 +3,7 @@
 A `Standing` is stored as MessagePack, so a new field needs a default, and none may change its meaning.
 """
 
+import random
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,7 @@ from wearline.fleet.verdict import MOST_MARKS, Position, Verdict
 from wearline.scoring.prediction import Prediction
 
 ENDED = {"failure": "failed", "overhaul": "overhauled"}
+MOST_VERSIONS = 8  # that a replica may have missed, and still read only the rows since
 NOT_KEPT: dict[str, Any] = {f.name: UNSET for f in msgspec.structs.fields(Prediction) if f.default is UNSET}
 
 
@@ -59,8 +61,8 @@ class Standing(Struct, omit_defaults=True):
     """`prediction` is the newest, from data at `position`. `ended` holds until newer data comes.
 
     `last` is the furthest position of a stored reading, and None without any. `strays` are those that the
-    checks doubt. `version` changes with the readings, and `combined_for` says for which model and life their
-    periods are stored.
+    checks doubt. `version` changes with the readings, and `added_to` has earlier ones since which rows were
+    only added at the end. `combined_for` says for which model and life their periods are stored.
     """
 
     prediction: Prediction | None = None
@@ -79,6 +81,11 @@ class Standing(Struct, omit_defaults=True):
     version: int = 0
     combined_for: str | None = None
     scored_by: str | None = None
+    added_to: tuple[int, ...] = ()
+
+    def new_version(self, *, only_added: bool) -> None:
+        self.added_to = (self.version, *self.added_to)[:MOST_VERSIONS] if only_added else ()
+        self.version = random.getrandbits(63)
 
     @property
     def newest(self) -> float:

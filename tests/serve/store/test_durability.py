@@ -85,6 +85,26 @@ def test_two_replicas_write_one_asset(new_store, life):
         assert fleets[0].alerts("b") == set()
 
 
+def test_a_replica_follows_what_another_added_corrected_and_removed(new_store, life):
+    store, rows = new_store(), engine_rows("a", life[:-30])
+    wrong = [row | {"sensor_11": None, "sensor_4": 0} for row in rows[-40:-20]]
+    with running(store=store) as one, running(store=store) as two:
+        ours, other = Fleet(one), Fleet(two)
+
+        def answers_as_for(sent, whole):
+            assert said(ours.item(sent)) == answer(ours.predict(whole))
+
+        ours.post(rows[:-60])
+        other.post(rows[-60:-40])
+        other.post(wrong)
+        answers_as_for(rows[-20:-15], rows[:-40] + wrong + rows[-20:-15])
+        other.post(rows[-40:-20], replace=True)
+        other.post(rows[-15:-10])
+        answers_as_for(rows[-10:-5], rows[:-5])
+        other.call("DELETE", "/assets/a/readings", **{"from": len(rows) - 24, "to": len(rows) - 5})
+        answers_as_for(rows[-5:], rows[:-25] + rows[-5:])
+
+
 def ride_out(server, life, down, up):
     fleet, rows = Fleet(server), engine_rows("stored", life)
     fleet.post(rows[:60])
