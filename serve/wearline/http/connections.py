@@ -1,4 +1,4 @@
-"""What uvicorn leaves undone: timing out slow clients, bounding a pipeline, and declining an upgrade."""
+"""What uvicorn leaves undone: timing out clients, bounding a pipeline, shedding, declining an upgrade."""
 
 import asyncio
 import math
@@ -46,11 +46,8 @@ async def _send_whole(cycle: RequestResponseCycle, held: list[Any], message: Any
     if not cycle.disconnected:
         cycle.response_started = cycle.response_complete = True
         closing = () if cycle.keep_alive else [(b"connection", b"close")]
-        cycle.transport.write(
-            _whole(
-                held[0]["status"], (*cycle.default_headers, *held[0]["headers"], *closing), message["body"]
-            )
-        )
+        headers = *cycle.default_headers, *held[0]["headers"], *closing
+        cycle.transport.write(_whole(held[0]["status"], headers, message["body"]))
         if not cycle.keep_alive:
             cycle.transport.close()
         cycle.on_response()

@@ -36,7 +36,7 @@ class Middleware:
         self.refusal = error_reply(overloaded(), "/predict")
 
     def shed(self, url: bytes) -> Reply | None:
-        """The reply to a window for which there is no room. It costs a third of one from `__call__`."""
+        """The reply to a window for which there is no room. It needs no task, and the body is not kept."""
         if url != b"/predict" or self.service.scheduler.expects():
             return None
         self.service.metrics.request("/predict", self.refusal.status, 0)

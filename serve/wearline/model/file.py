@@ -15,7 +15,7 @@ from wearline.model.spec import Spec
 
 FORMAT = 2
 FORMAT_KEY, SPEC_KEY, CHECKSUM_KEY = "wearline.format", "wearline.spec", "wearline.sha256"
-NETWORK_KEY = "wearline.network"
+NETWORK_KEY, ITSELF = "wearline.network", "model.onnx"  # the second names the file where its weights are
 # The checksum is that of the whole file with this in its place.
 UNSEALED = "#" * 64
 
@@ -50,8 +50,7 @@ def open_model(path: Path) -> Model:
 def load_model(content: bytes, name: str) -> Model:
     damaged = BadModel("model_damaged", f"{name} is damaged or not an ONNX file. Copy or fit it again.")
     try:
-        # Memory patterns are kept for each shape of input, and windows come in every length.
-        session = _session(content, patterns=False)
+        session = _session(content)
         metadata = session.get_modelmeta().custom_metadata_map
     except Exception:  # onnxruntime's errors share no narrower base
         raise damaged from None
@@ -71,15 +70,20 @@ def load_model(content: bytes, name: str) -> Model:
     spec, network = msgspec.convert(spec, Spec), None
     if NETWORK_KEY in metadata:
         stored = msgspec.json.decode(metadata[NETWORK_KEY], type=StoredNetwork)
-        network = Network(_session(stored.graph, patterns=True), stored, spec)
+        network = Network(_session(stored.graph, content), stored, spec)
     return Model(session, spec, checksum[:8], network)
 
 
-def _session(graph: bytes, *, patterns: bool) -> onnxruntime.InferenceSession:
+def _session(graph: bytes, file: bytes | None = None) -> onnxruntime.InferenceSession:
+    """The `file` is given for the network apart, which shares its weights with the whole graph."""
     options = onnxruntime.SessionOptions()
     # The default pool is sized from the host's cores and spins, which a container's CPU limit punishes.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level, options.enable_mem_pattern = 4, patterns
+    options.log_severity_level = 4
+    # Memory patterns are kept for each shape of input, and the whole graph takes windows of every length.
+    options.enable_mem_pattern = file is not None
+    if file:
+        options.add_external_initializers_from_files_in_memory([ITSELF], [file], [len(file)])
     return onnxruntime.InferenceSession(
         graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
     )

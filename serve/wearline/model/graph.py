@@ -9,7 +9,7 @@ import numpy as np
 from wearline.arrays import Floats
 from wearline.chunks import chunks
 from wearline.model.file import Model
-from wearline.model.network import INPUTS
+from wearline.model.network import INPUTS, Network
 from wearline.model.spec import Spec
 from wearline.window import Window
 
@@ -30,26 +30,28 @@ def run_graph(model: Model, windows: Sequence[Window], scaled: Sequence[Floats |
         groups = list(_similar_lengths(list(map(len, rows))))
         feeds = ({"readings": _padded([rows[i] for i in group]), "cycle": ages[group]} for group in groups)
         return _in_order([model.session.run(OUTPUTS, feed) for feed in feeds], groups)
+    parts = []
+    for start in range(0, len(windows), MOST_WINDOWS):
+        own = slice(start, start + MOST_WINDOWS)
+        inputs = *_sums(model.spec, network, windows[own], scaled[own]), ages[own]
+        parts.append(network.session.run(OUTPUTS, dict(zip(NETWORK_INPUTS, inputs, strict=True))))
+    return _joined(parts)
 
+
+def _sums(
+    spec: Spec, network: Network, windows: Sequence[Window], scaled: Sequence[Floats | None]
+) -> list[Floats]:
     known, raw, parts, groups = {}, {}, [], []
     for i, (window, own) in enumerate(zip_longest(windows, scaled)):
         if own is None:
-            raw[i] = row_a_cycle(model.spec, window)
+            raw[i] = row_a_cycle(spec, window)
         else:
-            known[i] = _spread(model.spec, window, own.T, 0)
+            known[i] = _spread(spec, window, own.T, 0)
     for summed, rows_of in ((network.of_scaled, known), (network.of_raw, raw)):
         for group in chunks(rows_of.items(), lambda each: len(each[1]), MOST_ROWS) if rows_of else ():
             parts.append(summed([rows for _, rows in group]))
             groups.append([i for i, _ in group])
-    inputs = *_in_order(parts, groups), ages
-    feeds = (
-        {
-            name: values[start : start + MOST_WINDOWS]
-            for name, values in zip(NETWORK_INPUTS, inputs, strict=True)
-        }
-        for start in range(0, len(windows), MOST_WINDOWS)
-    )
-    return _joined([network.session.run(OUTPUTS, feed) for feed in feeds])
+    return _in_order(parts, groups)
 
 
 def _joined(parts: list[list[Floats]]) -> list[Floats]:
@@ -90,10 +92,8 @@ def _spread(spec: Spec, window: Window, rows: Floats, gap: float) -> Floats:
     place = place - place[0]
     if (cut := place.item(-1) + 1 - longest) > 0:
         old, new = place.searchsorted([spec.baseline_rows, spec.baseline_rows + cut])
-        rows, place = (
-            np.concatenate([rows[:old], rows[new:]]),
-            np.concatenate([place[:old], place[new:] - cut]),
-        )
+        rows = np.concatenate([rows[:old], rows[new:]])
+        place = np.concatenate([place[:old], place[new:] - cut])
     spread = np.full((place.item(-1) + 1, rows.shape[1]), gap, np.float32)
     spread[place] = rows
     return spread

@@ -40,10 +40,8 @@ class Network:
         self.fusion = Fusion(weights, offsets, np.array(stored.needs))
         self.limits = -stored.furthest, stored.furthest
         self._bins = by_length(self._find_bins)
-        lags, edges = (
-            np.arange(spec.reach + spec.baseline_rows)[::-1],
-            np.array([*stored.look_back, 0])[:, None],
-        )
+        lags = np.arange(spec.reach + spec.baseline_rows)[::-1]
+        edges = np.array([*stored.look_back, 0])[:, None]  # the 0 leaves a row empty for the baseline
         self._longest = ((lags >= edges[:-1]) & (lags < edges[1:])).astype(np.float32)
 
     def of_scaled(self, windows: Sequence[Floats]) -> list[Floats]:

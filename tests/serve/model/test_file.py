@@ -48,7 +48,7 @@ def test_a_bad_model_stops_the_start_with_one_line(tmp_path, content, cause):
 
 def test_the_shipped_model_is_small_and_keeps_the_public_names():
     graph = onnx.load_from_string(CONTENT).graph
-    assert len(CONTENT) <= 2_000_000
+    assert len(CONTENT) <= 2**20  # so that one like it fits a ConfigMap
     assert [tensor.name for tensor in graph.input] == ["readings", "cycle"]
     assert graph.output[0].name == "probabilities"
     assert b".py" not in CONTENT.partition(b"wearline.format")[0].replace(b"pytorch", b"")

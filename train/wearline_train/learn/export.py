@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 import onnx
 import torch
+from onnx.external_data_helper import set_external_data
 
 from wearline.arrays import Floats
 from wearline.errors import WearlineError
@@ -22,6 +23,7 @@ from wearline_train.learn.tree_nodes import fill_in
 
 TOLERANCE = 2e-3  # in any probability: a reading such as 2388.06 has few float32 digits left for its wear
 TREE_TOLERANCE = 0.1
+LEAST_SHARED = 1024  # bytes: a smaller tensor may be a shape, which has to be in the graph itself
 
 
 def export(served: Served, spec: Spec, extra: dict[str, str], probe: Floats) -> bytes:
@@ -46,9 +48,11 @@ def export(served: Served, spec: Spec, extra: dict[str, str], probe: Floats) -> 
     fill_in(graph, [trees.trees for trees in served.trees])
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")  # type: ignore[attr-defined]
+    del graph.value_info[:]
     if not served.trees:
-        extra = extra | {modelfile.NETWORK_KEY: msgspec.json.encode(_network_apart(served, model)).decode()}
-    del graph.value_info[:], graph.output[len(OUTPUTS) :]
+        apart = onnx.utils.Extractor(model).extract_model(NETWORK_INPUTS, OUTPUTS)
+        del graph.output[len(OUTPUTS) :]
+        extra = extra | {modelfile.NETWORK_KEY: _stored(served, without_weights(apart, model))}
     metadata = {
         modelfile.FORMAT_KEY: str(modelfile.FORMAT),
         modelfile.CHECKSUM_KEY: modelfile.UNSEALED,
@@ -61,12 +65,21 @@ def export(served: Served, spec: Spec, extra: dict[str, str], probe: Floats) -> 
     return content
 
 
-def _network_apart(served: Served, model: onnx.ModelProto) -> StoredNetwork:
-    part = onnx.utils.Extractor(model).extract_model(NETWORK_INPUTS, OUTPUTS)
-    del part.graph.value_info[:]
+def without_weights(part: onnx.ModelProto, whole: onnx.ModelProto) -> bytes:
+    """It names their places in the file of the `whole`, whose graph comes before its metadata."""
+    content = whole.SerializeToString()
+    for tensor in part.graph.initializer:
+        if len(weights := tensor.raw_data) >= LEAST_SHARED:
+            set_external_data(tensor, modelfile.ITSELF, content.index(weights), len(weights))
+            tensor.ClearField("raw_data")
+    stripped: bytes = part.SerializeToString()
+    return stripped
+
+
+def _stored(served: Served, graph: bytes) -> str:
     fusion = served.fusion
-    return StoredNetwork(
-        part.SerializeToString(),
+    stored = StoredNetwork(
+        graph,
         fusion.weights.tolist(),
         fusion.offsets.tolist(),
         fusion.needs.tolist(),
@@ -74,6 +87,7 @@ def _network_apart(served: Served, model: onnx.ModelProto) -> StoredNetwork:
         list(served.network.shape.look_back),
         served.network.shape.baseline_rows,
     )
+    return msgspec.json.encode(stored).decode()
 
 
 @torch.no_grad()
@@ -87,7 +101,8 @@ def require_agreement(served: Served, model: modelfile.Model, probe: Floats) -> 
         readings[1:][rng.random(readings[1:].shape) < 0.02] = np.nan
         cycle = np.where(np.arange(batch) % 2, np.nan, ends).astype(np.float32)
         theirs = model.session.run(OUTPUTS, {"readings": readings, "cycle": cycle})
-        windows = [Window(rows, None, age, Options()) for rows, age in zip(readings, cycle, strict=True)]
+        ages = [None if np.isnan(age) else int(age) for age in cycle]
+        windows = [Window(rows, None, age, Options()) for rows, age in zip(readings, ages, strict=True)]
         outputs = served(torch.tensor(readings), torch.tensor(cycle))[: len(OUTPUTS)]
         for name, found, wanted in zip(
             OUTPUTS * 2, theirs + run_graph(model, windows), outputs * 2, strict=True
