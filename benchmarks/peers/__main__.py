@@ -64,7 +64,7 @@ CASES = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     names = list(contenders(BATCH_SIZE, BATCH_WAIT))
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=int, default=1, help="of each run")
     parser.add_argument("--servers", nargs="+", choices=names, default=names)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
@@ -139,7 +139,8 @@ def requests(case: Case, contender: Contender) -> Iterator[tuple[str, float, Pos
     """Wearline owes the library's RUL. A peer, which has no checks, owes that of the bare graph."""
     graph, predictor = Graph(str(shipped_model())), Predictor()
     for sample, prediction in windows(*case.cycles, WINDOWS):
-        rul = prediction.rul
+        # An asset that another case had in alert would have every reply wait for the store.
+        sample, rul = replace(sample, id=f"{sample.id}-{case.form}-{case.cycles[1]}"), prediction.rul
         if case.form == "faulty":
             sample = replace(
                 sample, readings=np.where(np.array(CHANNELS) == "sensor_11", np.nan, sample.readings)

@@ -15,20 +15,9 @@ from benchmarks import report
 from benchmarks.machine import claim_cores, environment, pinned
 from benchmarks.ways import serving
 from examples.make_pumps import HEADER, pump_rows
+from tests.conftest import PUMP_OPTIONS
 from tests.postgres import Postgres, find_postgres
 
-FIT = [
-    "--period",
-    "1d",
-    "--setting",
-    "Speed (rpm)",
-    "--failed-column",
-    "Failed",
-    "--critical",
-    45,
-    "--healthy",
-    150,
-]
 PARTS = ["score", "predict", "sqlite", "postgres"]
 Figure = tuple[str, str]
 
@@ -47,7 +36,7 @@ def main() -> None:
             fleet.write_csv(folder / f"{size}.csv")
             for learner in ("network", "trees"):
                 if not (model := models / f"{learner}-{size}.onnx").exists():
-                    fit = "fit", folder / f"{size}.csv", "--out", model, "--learner", learner, *FIT
+                    fit = "fit", folder / f"{size}.csv", "--out", model, "--learner", learner, *PUMP_OPTIONS
                     figures[f"`fit --learner {learner}`, on both cores"].append(timed("wearline-train", *fit))
         core = claim_cores()
         for size, fleet in fleets.items():
