@@ -93,5 +93,6 @@ class Verdicts:
         """Checksums of how it ends, and of how it ended before. Where rows repeat, only the whole tells."""
         if self.rows_repeat:
             return (crc32(readings.tobytes()),)
-        ends = range(len(readings), max(0, len(readings) - count), -1)
-        return tuple(crc32(readings[max(0, end - MARKED_ROWS) : end].tobytes()) for end in ends)
+        newest, size = readings[1 - count - MARKED_ROWS :].tobytes(), readings[0].nbytes
+        ends = range(len(newest), 0, -size)[:count]
+        return tuple([crc32(newest[max(0, end - MARKED_ROWS * size) : end]) for end in ends])

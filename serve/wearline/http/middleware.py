@@ -33,14 +33,14 @@ class Middleware:
             for path, scorer in scorers.items()
             if path not in self.plain
         ]
-        self.refusal = error_reply(overloaded(), "/predict")
+        self.refusals = {path.encode(): error_reply(overloaded(), path) for path in self.plain}
 
     def shed(self, url: bytes) -> Reply | None:
-        """The reply to a window for which there is no room. It needs no task, and the body is not kept."""
-        if url != b"/predict" or self.service.scheduler.expects():
+        """The reply to a POST for which there is no room. It needs no task, and the body is not kept."""
+        if url not in self.refusals or self.service.scheduler.expects():
             return None
-        self.service.metrics.request("/predict", self.refusal.status, 0)
-        return self.refusal
+        self.service.metrics.request(url.decode(), self.refusals[url].status, 0)
+        return self.refusals[url]
 
     def _find(self, method: str, path: str) -> tuple[str, Scorer | None, dict[str, str]]:
         """The route's label in metrics, its scorer, and the parameters in its path."""
