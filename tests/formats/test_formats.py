@@ -14,11 +14,12 @@ from wearline.model.file import FORMAT
 from wearline_train.evaluate.out_of_fold import unpack
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_released_format_opens_whole(number):
-    path = Path(__file__).with_name(f"format-{number}.onnx")
+@pytest.mark.parametrize("kind", [*range(1, FORMAT + 1), "2-network"])
+def test_a_released_format_opens_whole(kind):
+    path = Path(__file__).with_name(f"format-{kind}.onnx")
     predictor, recorded = Predictor(path), json.loads(path.with_suffix(".json").read_text())
     prediction = predictor.predict(recorded["window"])
+    assert bool(predictor.model.network) == (kind == "2-network")
     assert prediction.state == recorded["state"]
     assert prediction.rul == pytest.approx(recorded["rul"], abs=0.11)
     assert [notice.code for notice in prediction.warnings] == recorded["warnings"]
