@@ -49,7 +49,7 @@ class Sent:
         return self.table.error(row, code, f"{name} is {said}, {cause}", name).about(asset_id)
 
 
-def read_sent(table: Table, layout: Layout, asset_id: str | None = None) -> Sent:
+def read_sent(table: Table, layout: Layout, asset_id: str | None = None, *, is_file: bool = False) -> Sent:
     """`asset_id` names the one asset of a table that has no column for that."""
     table, columns = match_table(reshape(table, layout), layout, partial=True)
     if columns.cycle is None or (columns.asset is None) == (asset_id is None):
@@ -80,6 +80,8 @@ def read_sent(table: Table, layout: Layout, asset_id: str | None = None) -> Sent
         faults[bad] = number
     # Empty rows, units, repeated headers, notes and totals hold no cycle, and no asset's reading.
     content = ~np.isnan(at) | (np.any(~np.isnan(numbers), axis=1) & ~summary)
+    if is_file and columns.asset is not None:  # where a spreadsheet may have summed the cycles too
+        content &= ~(summary & (np.bincount(owner)[owner] == 1))
     named = content & ~empty & ~long
     rows = np.flatnonzero(named)
     rows = rows[np.lexsort((at[rows], owner[rows]))]

@@ -45,11 +45,11 @@ async def readings(service: Service, call: Call) -> Reply:
         from wearline.files.records import json_records, records_table
         from wearline.files.sent import read_sent
 
-        if call.is_json():
+        if is_json := call.is_json():
             table = records_table(json_records(_json_rows(call), receipt.refuse), hints, "row")
         else:
             table = read_posted(call.body, hints)
-        return read_sent(table, layout, options.asset_id) if table else None
+        return read_sent(table, layout, options.asset_id, is_file=not is_json) if table else None
 
     await _store(service, call, read, receipt, options.replace)
     rest: dict[str, object] = {

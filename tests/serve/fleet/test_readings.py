@@ -236,3 +236,14 @@ def test_a_page_of_another_origin_stores_nothing(engines, life, name):
 def test_only_the_first_errors_are_named_and_all_are_counted(engines, name):
     reply = engines.post(None, content="unit,cycle,sensor_4\n" + f"{name},1,high\n" * 1500)
     assert (reply["refused"], len(reply["errors"]), reply["items"]) == (1500, 1000, reply["errors"][:1])
+
+
+def test_a_files_total_row_is_no_asset_even_with_a_cycle(engines, life, name):
+    rows = engine_rows(name, life[:40])
+    total = rows[0] | {"asset_id": "Total", "cycle": 820}
+    text = "\n".join(
+        ",".join(map(str, cells)) for cells in (total, *(row.values() for row in (*rows, total)))
+    )
+    reply = engines.call("POST", "/readings", content=text)
+    assert ([item["asset_id"] for item in reply["items"]], reply["refused"]) == ([name], 0)
+    assert engines.post([total])["stored"] == 1
