@@ -17,7 +17,6 @@ from wearline.scoring.output import as_csv, as_items, as_json, count_states, dat
 from wearline.window import Window, make_options
 
 CSV = ((b"content-type", b"text/csv; charset=utf-8"),)
-_encode = msgspec.json.Encoder().encode
 
 
 async def predict(service: Service, call: Call) -> Reply:
@@ -29,7 +28,7 @@ async def predict(service: Service, call: Call) -> Reply:
     outcome = await service.score_one(window, call.headers)
     if isinstance(outcome, WearlineError):
         raise outcome.copy()
-    return Reply(_encode(outcome))
+    return Reply(msgspec.json.encode(outcome))
 
 
 async def predict_batch(service: Service, call: Call) -> Reply:
@@ -61,7 +60,7 @@ async def predict_batch(service: Service, call: Call) -> Reply:
     rest: dict[str, object] = {"columns": used, "counts": count_states(outcomes)}
     if options.horizon is not None:
         rest["expected_failures"] = expected_among(outcomes, service.predictor, options.horizon)
-    return Reply(b'{"items":%b,%b' % (as_json(outcomes), _encode(rest)[1:]))
+    return Reply(b'{"items":%b,%b' % (as_json(outcomes), msgspec.json.encode(rest)[1:]))
 
 
 def _decoded(service: Service, call: Call) -> Window | WearlineError:

@@ -69,7 +69,6 @@ class Output(Struct):
 
 
 _inference = msgspec.json.Decoder(Inference)
-_encode = msgspec.json.Encoder().encode
 _numbers = msgspec.json.Decoder(list[float | None])
 
 
@@ -180,7 +179,7 @@ def write_inference(request: Inference, model: dict[str, object], outputs: dict[
         tensors.append(
             {"name": output.name, "datatype": output.datatype, "shape": output.shape, "parameters": size}
         )
-    head = _encode({**model, "id": request.id or "", "outputs": tensors})
+    head = msgspec.json.encode({**model, "id": request.id or "", "outputs": tensors})
     if not blobs:
         return Reply(head)
     headers = ((b"content-type", b"application/octet-stream"), (HEADER_LENGTH, b"%d" % len(head)))

@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 FEW_ROWS = 2**14  # bytes
 PACKED = b"PK", b"\x1f\x8b"  # how a workbook and gzip begin, which may hold many
 _rows = msgspec.json.Decoder(list[Raw])
-_encode = msgspec.json.Encoder().encode
 
 
 async def readings(service: Service, call: Call) -> Reply:
@@ -58,7 +57,8 @@ async def readings(service: Service, call: Call) -> Reply:
     }
     rest |= {"columns": receipt.columns} if receipt.columns else {}
     return Reply(
-        b'{"stored":%d,"items":[%b],%b' % (receipt.stored, b",".join(receipt.items), _encode(rest)[1:])
+        b'{"stored":%d,"items":[%b],%b'
+        % (receipt.stored, b",".join(receipt.items), msgspec.json.encode(rest)[1:])
     )
 
 
@@ -107,7 +107,9 @@ async def events(service: Service, call: Call) -> Reply:
         answers += await service.recorder.write(partial(service.recorder.logbook.add, part))
     stored = iter(answers)
     items = (next(stored) if isinstance(entry, Entry) else entry for entry in entries)
-    return Reply(_encode({"items": [i.failure() if isinstance(i, WearlineError) else i for i in items]}))
+    return Reply(
+        msgspec.json.encode({"items": [i.failure() if isinstance(i, WearlineError) else i for i in items]})
+    )
 
 
 async def _store(

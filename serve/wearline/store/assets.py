@@ -80,13 +80,16 @@ def lock_assets(
 
     They are read apart from the lock, since a query that has waited sees a joined table as it was before.
     """
-    rows = get_assets(connection, fleet_id, names)
-    if lacking := create and len(rows) < len(names):
-        new = sorted({*names} - {row.name.decode() for row in rows})
-        database.insert(connection, NAMING, [_naming(fleet_id, name) for name in new])
+    if create:
+        rows = get_assets(connection, fleet_id, names)
+        if len(rows) < len(names):
+            new = sorted({*names} - {row.name.decode() for row in rows})
+            database.insert(connection, NAMING, [_naming(fleet_id, name) for name in new])
+        elif not database.shared:
+            return rows
     if database.shared:
         connection.execute(_LOCK, {"fleet": fleet_id, "names": [name.encode() for name in names]})
-    return get_assets(connection, fleet_id, names) if lacking or database.shared else rows
+    return get_assets(connection, fleet_id, names)
 
 
 def save_assets(database: Database, connection: sa.Connection, fleet_id: int, saved: Sequence[Saved]) -> None:
