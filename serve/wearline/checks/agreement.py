@@ -35,7 +35,6 @@ class Agreement:
         self.mean, self.limit = np.array([limits.mean, limits.misfit], np.float32)
         self.covariance, self.wear = np.array(limits.covariance), wear
         self.matrix = lru_cache(maxsize=64)(self._matrix)
-        self.complete = np.ones(len(self.mean), bool).tobytes()
 
     def mark_inconsistent(self, stack: Stack, found: Findings) -> None:
         """Mark the readings that the other sensors of their row rule out, the worst first."""

@@ -1,6 +1,8 @@
 """What is done about faults: leave them out and say so, or refuse the window."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from msgspec import Struct
@@ -9,7 +11,7 @@ from wearline.arrays import Floats, Ints, Mask
 from wearline.checks import positions
 from wearline.checks.course import CourseChecks
 from wearline.checks.draft import Draft
-from wearline.checks.faults import USABLE, Fault, Findings, Notice, commonest_cause, notices
+from wearline.checks.faults import USABLE, Fault, Findings, Notice, commonest_cause, notice, notices
 from wearline.checks.screen import Screen
 from wearline.checks.sensors import SensorChecks
 from wearline.checks.stack import Stack
@@ -30,8 +32,8 @@ STACKED_ROWS = 4096  # at a time, which keeps the work in the processor's cache
 class Cleaned(Struct, frozen=True):
     """A `window` for the graph, with NaN for what was left out. Scoring may add `notices`.
 
-    `rows` counts the window's rows, each by the evidence that it has left. One that needed no look has them
-    `scaled`, and any other has the `draft` that it was made from.
+    `rows` counts the window's rows, each by the evidence that it has left. One that is whole and sound has
+    them `scaled`, and one that needed a closer look has the `draft` that it was made from.
 
     A `cautious` window is never called healthy, and a `returning` one has only a few rows since a
     gap. A `faulty` one lacks much, or had its course put right. `rivals` are other ways to read its rows.
@@ -58,7 +60,8 @@ class Cleaner:
         self.setting_names = [profile.layout.channels[i].name for i in self.scaler.settings]
         self.measuring = ~profile.layout.sensors_of(*ATTRIBUTES)
         self.course = CourseChecks(profile, self.checks, self.sensor_names)
-        self.screen = Screen(self.checks, self.course)
+        self.screen = Screen(self.checks, self.course, np.ones(len(self.sensor_names), bool))
+        self._screen_without = lru_cache(16)(self._make_screen)
 
     @np.errstate(all="ignore")  # sentinels overflow when scaled
     def clean(self, windows: Sequence[Window]) -> list[Cleaned | Refused]:
@@ -66,29 +69,60 @@ class Cleaner:
         return [result for part in parts for result in self._clean(part)]
 
     def _clean(self, windows: list[Window]) -> Iterator[Cleaned | Refused]:
-        stack = Stack([len(window.readings) for window in windows])
+        stack = Stack.of(windows)
         scaled, faulty, astray = self.screen.look(windows, stack)
-        found = self._find_faults({i: windows[i] for i in faulty}) if faulty else {}
+        suspects = {i: windows[i] for i in faulty}
+        lacking = dict(self._only_lacking(suspects)) if faulty else {}
+        found = self._find_faults({i: suspects[i] for i in faulty - lacking.keys()})
         for i, window in enumerate(windows):
-            cycles, own = window.cycles, scaled[:, stack.rows(i)]
-            if (
-                i not in faulty
-                and i not in astray
-                and (cycles is None or not len(positions.gaps(cycles, self.limits.usual_gap)))
-            ):
+            own = scaled[:, stack.rows(i)]
+            if i in lacking:
+                yield lacking[i]
+            elif i in faulty or i in astray:
+                yield self._look_closer(window, found[i] if i in faulty else own)
+            else:
                 yield Cleaned(window, window.age, [], stack.lengths[i], own)
-                continue
-            try:
-                draft = self._draft(window, found[i]) if i in faulty else self._faultless(window, own)
-                likeliest, *others = self.course.settle(draft, cycles is not None)
-                yield self._finish(window, likeliest, [self._finish(window, other, []) for other in others])
-            except Refused as refusal:
-                yield refusal.about(window.options.asset_id)
+
+    def _only_lacking(self, windows: dict[int, Window]) -> Iterator[tuple[int, Cleaned]]:
+        """Those with nothing wrong but that some sensors have no readings, as where none is fitted."""
+        alike = defaultdict[bytes, list[int]](list)
+        for i, window in windows.items():
+            missing = np.isnan(window.readings)
+            if np.count_nonzero(missing) and missing.tobytes() == missing[0].tobytes() * len(missing):
+                alike[missing[0, self.scaler.sensors].tobytes()].append(i)
+        for absent, places in alike.items():
+            if screen := self._screen_without(absent):
+                own = [windows[i] for i in places]
+                _, faulty, astray = screen.look(own, Stack.of(own))
+                for at in set(range(len(own))) - faulty - astray:
+                    window, count = own[at], len(own[at].readings)
+                    said = [
+                        notice(Fault.MISSING, self.sensor_names[i], count, count, 1) for i in screen.absent
+                    ]
+                    rows, thin = count * screen.evidence, screen.evidence < SOUND_SHARE
+                    yield places[at], Cleaned(window, window.age, said, rows, faulty=thin)
+
+    def _make_screen(self, absent: bytes) -> Screen | None:
+        present = ~np.frombuffer(absent, bool)
+        return Screen(self.checks, self.course, present) if any(absent) and self._enough(present) else None
 
     def _find_faults(self, windows: dict[int, Window]) -> dict[int, Findings]:
-        stack = Stack([len(window.readings) for window in windows.values()])
+        if not windows:
+            return {}
+        stack = Stack.of(windows.values())
         found = self.checks.find_faults(list(windows.values()), stack)
         return {key: found[stack.rows(i)] for i, key in enumerate(windows)}
+
+    def _look_closer(self, window: Window, known: Findings | Floats) -> Cleaned | Refused:
+        """What is `known` is its faults, or its scaled rows if it has none."""
+        try:
+            draft = (
+                self._draft(window, known) if isinstance(known, Findings) else self._faultless(window, known)
+            )
+            likeliest, *others = self.course.settle(draft, window.cycles is not None)
+            return self._finish(window, likeliest, [self._finish(window, other, []) for other in others])
+        except Refused as refusal:
+            return refusal.about(window.options.asset_id)
 
     def _faultless(self, window: Window, scaled: Floats) -> Draft:
         cycles, sensors = window.numbers(), scaled[: len(self.sensor_names)].T.copy()
@@ -143,10 +177,17 @@ class Cleaner:
             rows, cycles = np.vstack([rows, rows[:1] * np.nan]), np.append(cycles, cycles[-1] + waiting)
 
         window = Window(rows, cycles, draft.age if draft.use_age else None, sent.options)
-        returning = bool(at) and len(order) - at <= self.limits.stale
-        cautious = draft.cautious or not enough
-        faulty = bool(draft.notices) or evidence < SOUND_SHARE * len(order)
-        return Cleaned(window, draft.age, [], evidence, None, draft, cautious, returning, faulty, rivals)
+        return Cleaned(
+            window,
+            draft.age,
+            [],
+            evidence,
+            draft=draft,
+            cautious=draft.cautious or not enough,
+            returning=bool(at) and len(order) - at <= self.limits.stale,
+            faulty=bool(draft.notices) or evidence < SOUND_SHARE * len(order),
+            rivals=rivals,
+        )
 
     def warnings(self, sent: Window, taken: Cleaned) -> list[Notice]:
         """They are worded only for the reading that is taken, which most rivals are not."""

@@ -1,6 +1,6 @@
 """One way of reading a window: which of its rows count, in what order, and what the caller is told."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -32,16 +32,7 @@ class Draft:
     def copy(self) -> "Draft":
         found = self.found
         own = Findings(found.rows.copy(), found.inferred, found.scaled.copy(), found.faults.copy())
-        return Draft(
-            own,
-            self.order.copy(),
-            self.cycles,
-            self.age,
-            self.now,
-            self.use_age,
-            self.cautious,
-            [*self.notices],
-        )
+        return replace(self, found=own, order=self.order.copy(), notices=[*self.notices])
 
     def keep(self, rows: slice | Mask) -> "Draft":
         """Set the other rows aside."""

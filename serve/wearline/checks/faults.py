@@ -90,25 +90,29 @@ class Findings(Struct, frozen=True):
             self.faults[where], self.scaled[where] = fault, np.nan
 
 
+def notice(fault: int, channel: str | None, count: int, rows: int, first: int, then: str = "") -> Notice:
+    """`count` of the window's `rows` have the fault. `then` says what follows, if they were not left out."""
+    code, cause = CAUSES[fault]
+    then = then if fault in (Fault.MISSING, Fault.ROUGH) else ", and left out"
+    return Notice(code, channel, f"{count} of {rows} rows, the first being row {first}: {cause}{then}.")
+
+
 def notices(found: Findings, bearing: Floats, sensors: list[str], settings: list[str]) -> list[Notice]:
     """A fault is named if its rows add up to 1 in any of the weightings `bearing` [weighting, row]."""
     named = []
 
-    def name(code: str, channels: list[str] | list[None], cause: str, where: Mask) -> None:
+    def name(fault: int, channels: list[str] | list[None], where: Mask, then: str = "") -> None:
         for i in (np.maximum.reduce(bearing @ where) > 0.999).nonzero()[0]:
             count, first = np.count_nonzero(where[:, i]), where[:, i].argmax() + 1
-            message = f"{count} of {len(where)} rows, the first being row {first}: {cause}."
-            named.append(Notice(code, channels[i], message))
+            named.append(notice(fault, channels[i], int(count), len(where), int(first), then))
 
     if np.count_nonzero(found.inferred):
-        name("sensor_missing", settings, "missing, so the regime was inferred", found.inferred)
+        name(Fault.MISSING, settings, found.inferred, ", so the regime was inferred")
     for fault in sorted(CAUSES.keys() & np.bincount(found.faults.ravel("K")).nonzero()[0].tolist()):
-        where, (code, cause) = found.faults == fault, CAUSES[fault]
-        cause = cause if fault in (Fault.MISSING, Fault.ROUGH) else f"{cause}, and left out"
         if fault in ROW_FAULTS:
-            name(code, [None], cause, np.any(where, axis=1)[:, None])
+            name(fault, [None], np.any(found.faults == fault, axis=1)[:, None])
         else:
-            name(code, sensors, cause, where)
+            name(fault, sensors, found.faults == fault)
     return named
 
 

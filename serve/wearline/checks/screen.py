@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wearline.arrays import Floats
-from wearline.checks import series
+from wearline.arrays import Floats, Mask
+from wearline.checks import positions, series
 from wearline.checks.course import CourseChecks
 from wearline.checks.order import WearCourse, is_restless
 from wearline.checks.sensors import SensorChecks
@@ -19,16 +19,22 @@ NEAR = 0.999  # of a limit, which leaves room for rounding
 
 
 class Screen:
-    """Arrays are [channel, row]. S counts sensors."""
+    """For windows in which only the sensors that are `present` have readings.
 
-    def __init__(self, checks: SensorChecks, course: CourseChecks) -> None:
+    Arrays are [channel, row]. S counts sensors.
+    """
+
+    def __init__(self, checks: SensorChecks, course: CourseChecks, present: Mask) -> None:
         self.checks, self.course, self.scaler = checks, course, checks.scaler
         self.settings, self.sensors = len(self.scaler.settings), len(self.scaler.sensors)
-        self.noise = checks.wear.variance(course.noise)
-        misfit = checks.agreement.matrix(checks.agreement.complete).T
-        self.implied = np.vstack([misfit, checks.wear.gain])  # each sensor's misfit, and the wear
+        self.noise, self.shifted = checks.wear.variance(course.noise), course.shifts.suspects(present)
+        self.present, self.absent = present, np.flatnonzero(~present).tolist()
+        self.evidence = float(present @ checks.wear.weight) if self.absent else 1
+        misfit = checks.agreement.matrix(present.tobytes()).T
+        # Each sensor's misfit, and the wear.
+        self.implied = np.vstack([misfit, checks.wear.gain / self.evidence])
         known, steps = np.zeros(self.settings), np.zeros(self.sensors)
-        middle = np.concatenate([known, checks.middle, misfit @ checks.agreement.mean, steps])
+        middle = np.concatenate([known, checks.middle * present, misfit @ checks.agreement.mean, steps])
         reach = NEAR * np.concatenate([known + 1, checks.possible, checks.agreement.limit, checks.spike])
         self.low, self.high = np.array([middle - reach, middle + reach], np.float32)
 
@@ -39,6 +45,8 @@ class Screen:
         picked = self.scaler.pick(np.concatenate([window.readings for window in windows]))
         standard = self.scaler.standardise(picked)
         scaled = standard[self.settings :]
+        if self.absent:
+            scaled[self.absent] = 0
         implied = self.implied @ scaled[: self.sensors]
         faulty = set(self._out_of_bounds(stack, standard, implied))
         if len(faulty) < len(windows):
@@ -49,9 +57,10 @@ class Screen:
         for window in faulty:
             wear[stack.rows(window)] = 0
         astray = {
-            *self.course.shifts.suspects(stack.lengths, scaled[: self.sensors]),
+            *self.shifted(stack.lengths, scaled[: self.sensors]),
             *self._falling(stack, wear, scaled),
             *self._shuffled(windows, stack, wear, scaled),
+            *self._with_gaps(windows),
         }
         return scaled, faulty, astray - faulty
 
@@ -101,5 +110,12 @@ class Screen:
             if any(self.course.shuffled(self._course(stack, i, scaled), regimes[:, stack.rows(i)].argmax(0)))
         ]
 
+    def _with_gaps(self, windows: Sequence[Window]) -> list[int]:
+        usual = self.course.limits.usual_gap
+        return [
+            i for i, w in enumerate(windows) if w.cycles is not None and len(positions.gaps(w.cycles, usual))
+        ]
+
     def _course(self, stack: Stack, window: int, scaled: Floats) -> WearCourse:
-        return WearCourse(self.checks.wear, scaled[: self.sensors, stack.rows(window)].T)
+        own = scaled[: self.sensors, stack.rows(window)].T
+        return WearCourse(self.checks.wear, np.where(self.present, own, np.nan) if self.absent else own)

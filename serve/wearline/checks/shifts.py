@@ -3,13 +3,13 @@
 A shift too small to show in one row shows in a mean. Below, K counts kinds of shift and S sensors.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from wearline.arrays import Floats
+from wearline.arrays import Floats, Mask
 from wearline.checks.agreement import misfit_matrix
 from wearline.model.spec import Shift, ShiftKind
 from wearline.model.sums import by_length, weighted
@@ -89,22 +89,26 @@ class Shifts:
         self.per_doubt = self.per_low[self.lasting] / SUSPECT * (lasting.kind == "drift")
         self._solved = lru_cache(64)(self._solve)
 
-        # A share or a doubt is above 1 where contrasts times this are above a bound that goes by the length.
-        matrices, steady, noisy = self._solved(np.ones(self.usual.shape, bool).tobytes())
-        low = self.per_low.copy()
-        low[self.lasting] = np.minimum(low[self.lasting], self.per_doubt)
-        self._sides = np.concatenate([matrices * self.per_high[:, None], matrices * low[:, None]], 2)
-        usual = (self.usual[:, None] @ self._sides)[:, 0]
-        self._bounds = by_length(
-            lambda length: usual + np.tile(np.sqrt(steady + noisy * self.contrasts.complete(length)[1]), 2)
-        )
+    def suspects(self, present: Mask) -> Callable[[Sequence[int], Floats], list[int]]:
+        """A search of windows, end to end [S, row], for those with a shift past its limit or in doubt.
 
-    def suspects(self, lengths: Sequence[int], scaled: Floats) -> list[int]:
-        """Of complete windows, end to end [S, row], those with a shift past its limit or in doubt."""
-        contrasts = weighted(scaled, lengths, lambda length: self.contrasts.complete(length)[0])
-        bounds = np.array([self._bounds(min(length, 2 * self.contrasts.end)) for length in lengths])
-        past = (contrasts.swapaxes(0, 1) @ self._sides).swapaxes(0, 1) > bounds
-        return past.nonzero()[0].tolist() if np.count_nonzero(past) else []
+        They have every reading of the sensors that are `present`, and 0 for the others.
+        """
+        matrices, steady, noisy = self._solved(np.broadcast_to(present, self.usual.shape).tobytes())
+        low, contrasts = self.per_low.copy(), self.contrasts
+        low[self.lasting] = np.minimum(low[self.lasting], self.per_doubt)
+        # A share or a doubt is above 1 where contrasts times this are above a bound that goes by the length.
+        sides = np.concatenate([matrices * self.per_high[:, None], matrices * low[:, None]], 2)
+        usual = (self.usual[:, None] @ sides)[:, 0]
+        bound = by_length(lambda n: usual + np.tile(np.sqrt(steady + noisy * contrasts.complete(n)[1]), 2))
+
+        def search(lengths: Sequence[int], scaled: Floats) -> list[int]:
+            found = weighted(scaled, lengths, lambda length: contrasts.complete(length)[0])
+            bounds = np.array([bound(min(length, 2 * contrasts.end)) for length in lengths])
+            past = (found.swapaxes(0, 1) @ sides).swapaxes(0, 1) > bounds
+            return past.nonzero()[0].tolist() if np.count_nonzero(past) else []
+
+        return search
 
     def of_one(self, scaled: Floats) -> Scores:
         """From the sensors that the window has."""

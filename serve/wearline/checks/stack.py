@@ -1,10 +1,12 @@
 """Windows laid end to end, so that one numpy call checks them all."""
 
+from collections.abc import Iterable
 from itertools import accumulate
 
 import numpy as np
 
 from wearline.arrays import Floats, Ints, Mask
+from wearline.window import Window
 
 
 class Stack:
@@ -17,6 +19,10 @@ class Stack:
         self.lengths, self.starts = lengths, list(accumulate(lengths, initial=0))
         self.owner = np.arange(len(lengths)).repeat(lengths)
         self.firsts = np.array(self.starts[:-1])
+
+    @classmethod
+    def of(cls, windows: Iterable[Window]) -> "Stack":
+        return cls([len(window.readings) for window in windows])
 
     @property
     def follows(self) -> Mask:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wearline.checks.draft import Draft
+from wearline.checks.faults import Fault, notices
 from wearline.checks.stack import Stack
 from wearline.model.simulate import simulate_life
 from wearline.window import Options, Window
@@ -42,28 +43,60 @@ def spoil(kind, rows, size, cleaner, rng):
 
 
 @np.errstate(all="ignore")
-def finds_nothing(cleaner, window):
-    found, cycles = cleaner.checks.find_faults([window], Stack([len(window.readings)])), window.numbers()
+def warnings_if_only_lacking(cleaner, window):
+    """What the checks themselves say, or None if they find more than missing readings."""
+    found, cycles = cleaner.checks.find_faults([window], Stack.of([window])), window.numbers()
     rows, draft = found.rows.copy(), Draft(found, np.arange(len(cycles)), cycles, None, cycles[-1])
-    if found.faults.any() or len(cleaner.course.settle(draft, numbered=False)) > 1:
-        return False
-    return not (found.faults.any() or draft.notices or draft.cautious) and np.array_equal(rows, found.rows)
+    if (found.faults > Fault.MISSING).any() or len(cleaner.course.settle(draft, numbered=False)) > 1:
+        return None
+    if (found.faults > Fault.MISSING).any() or draft.notices or draft.cautious:
+        return None
+    same = np.array_equal(rows, found.rows, equal_nan=True)
+    return notices(found, np.ones((1, len(rows))), cleaner.sensor_names, []) if same else None
 
 
 KINDS = ["spike", "jolt", "bias", "drift", "fall", "far", "frozen", "copied", "rounded", "regime", "shuffled"]
 
 
+@pytest.mark.parametrize("lacking", [0, 1, 5])
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_fault_of_any_size_is_never_let_by(predictor, kind):
+def test_a_fault_of_any_size_is_never_let_by(predictor, kind, lacking):
     cleaner, rng, windows = predictor.cleaner, np.random.default_rng(0), []
+    choices = [rng.choice(cleaner.scaler.sensors, lacking, replace=False) for _ in range(4)]
     for size in np.linspace(0, 1, 80):
         life = simulate_life(predictor.spec, rng).astype(np.float32)
-        rows = life[: rng.integers(60, len(life))][-rng.integers(1, 150) :].copy()
-        windows.append(Window(spoil(kind, rows, size, cleaner, rng), None, None, Options()))
-    passed = [getattr(cleaned, "scaled", None) is not None for cleaned in cleaner.clean(windows)]
-    sound = [finds_nothing(cleaner, window) for window in windows]
-    assert 0 < sum(passed) <= sum(sound) < len(windows)
-    assert all(own for let_by, own in zip(passed, sound, strict=True) if let_by)
+        rows = spoil(
+            kind, life[: rng.integers(60, len(life))][-rng.integers(1, 150) :].copy(), size, cleaner, rng
+        )
+        rows[:, choices[len(windows) % 4]] = np.nan
+        windows.append(Window(rows, None, None, Options()))
+    passed = {i: c.notices for i, c in enumerate(cleaner.clean(windows)) if getattr(c, "draft", 0) is None}
+    said = [warnings_if_only_lacking(cleaner, window) for window in windows]
+    assert passed
+    assert None in said
+    assert passed == {i: said[i] for i in passed}
+
+
+def without_the_best(cleaner, life, count):
+    rows = life[:-60].astype(np.float32)
+    rows[:, cleaner.scaler.sensors[np.argsort(-cleaner.checks.wear.weight)[:count]]] = np.nan
+    return rows
+
+
+@pytest.mark.parametrize("lacking", [1, 6])
+def test_absent_sensors_weigh_as_they_do_after_a_closer_look(predictor, life, lacking):
+    rows = without_the_best(predictor.cleaner, life, lacking)
+    twin = rows.copy()
+    twin[0, predictor.spec.layout.with_role("unused")] = np.nan  # which only brings on the closer look
+    quick, slow = predictor.cleaner.clean([Window(own, None, None, Options()) for own in (rows, twin)])
+    assert (quick.draft is None, slow.draft is None) == (True, False)
+    assert (quick.rows, quick.faulty) == (pytest.approx(slow.rows), slow.faulty)
+    assert predictor.predict(rows) == predictor.predict(twin)
+
+
+def test_too_many_absent_sensors_are_refused(predictor, life):
+    (refusal,) = predictor.predict_many([without_the_best(predictor.cleaner, life, 10)])
+    assert refusal.problem.code == "too_little_data"
 
 
 @given(lengths=st.lists(st.integers(1, 6), min_size=1, max_size=5))
