@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wearline.arrays import Floats, Mask
+from wearline.arrays import Floats, Ints, Mask
 from wearline.checks import positions, series
 from wearline.checks.course import CourseChecks
 from wearline.checks.order import WearCourse, is_restless
@@ -48,7 +48,7 @@ class Screen:
         if self.absent:
             scaled[self.absent] = 0
         implied = self.implied @ scaled[: self.sensors]
-        faulty = set(self._out_of_bounds(stack, standard, implied))
+        faulty = self._out_of_bounds(windows, stack, standard, implied)
         if len(faulty) < len(windows):
             faulty.update(self._too_alike(stack, picked[-self.sensors :]))
         if len(faulty) == len(windows):
@@ -64,15 +64,32 @@ class Screen:
         }
         return scaled, faulty, astray - faulty
 
-    def _out_of_bounds(self, stack: Stack, standard: Floats, implied: Floats) -> list[int]:
+    def _out_of_bounds(
+        self, windows: Sequence[Window], stack: Stack, standard: Floats, implied: Floats
+    ) -> set[int]:
         """A reading that is missing, of an unknown regime, impossible, inconsistent or a spike."""
         own = standard[: self.settings + self.sensors]
-        measures = np.concatenate([own, implied[:-1], stack.steps(own[self.settings :], 0)])
+        sensors = own[self.settings :]
+        measures = np.concatenate([own, implied[:-1], steps := stack.steps(sensors, 0)])
         within = (np.minimum.reduce(measures, 1) >= self.low) & (np.maximum.reduce(measures, 1) <= self.high)
         if np.count_nonzero(within) == len(within):
-            return []
-        past, low, high = measures[~within], self.low[~within, None], self.high[~within, None]
-        return stack.having(~((past >= low) & (past <= high)).T)
+            return set()
+
+        def past(which: Ints) -> set[int]:
+            inside = (measures[which] >= self.low[which, None]) & (measures[which] <= self.high[which, None])
+            return set(stack.having(~inside.T))
+
+        def spiked(window: int) -> bool:
+            """Over a long life, noise alone makes a step that large."""
+            rows = stack.rows(window)
+            restless = np.abs(steps[:, rows]).max(1) > self.high[-self.sensors :]
+            return bool(self.checks.spikes(sensors[:, rows].T, windows[window].numbers(), restless).any())
+
+        outside, first_step = np.flatnonzero(~within), len(measures) - self.sensors
+        faulty = past(outside[outside < first_step])
+        if len(faulty) < len(windows):
+            faulty.update(filter(spiked, past(outside[outside >= first_step]) - faulty))
+        return faulty
 
     def _too_alike(self, stack: Stack, raw: Floats) -> list[int]:
         """Readings that are coarse or repeated, or may be frozen."""

@@ -133,21 +133,25 @@ class SensorChecks:
         restless = ((steps > self.spike) | (missing[1:] != missing[:-1])) & stack.follows[:, None]
         for window in stack.having(restless):
             rows = stack.rows(window)
-            spikes = self._spikes(found.scaled[rows], windows[window].numbers(), restless[rows].any(0))
+            spikes = self.spikes(found.scaled[rows], windows[window].numbers(), restless[rows].any(0))
             found[rows].mark(spikes, Fault.SPIKE)
 
-    def _spikes(self, scaled: Floats, cycles: Ints, restless: Mask) -> Mask:
-        median, middle = series.running_median(scaled)
+    def spikes(self, scaled: Floats, cycles: Ints, restless: Mask) -> Mask:
+        """In one window [row, sensor], among the sensors that are `restless`."""
+        own = restless.nonzero()[0]
+        median, middle = series.running_median(scaled := scaled[:, own])
         # At the ends of a window the median lags, and wear may have moved on.
-        allowed = self.spike + np.abs(cycles - cycles[middle]).astype(np.float32)[:, None] * self.rate
+        lag = np.abs(cycles - cycles[middle]).astype(np.float32)[:, None]
         # Wear beyond all experience is steep, and noisy in proportion.
-        allowed *= np.maximum(1, 2 * np.abs(median - self.middle) / self.span)
-        spikes: Mask = (np.abs(scaled - median) > allowed) & restless
+        steep = np.maximum(1, 2 * np.abs(median - self.middle[own]) / self.span[own])
+        far = np.abs(scaled - median) > (self.spike[own] + lag * self.rate[own]) * steep
         # Sensors that jump toward wear together in the newest rows may be a failure that has just begun.
-        newest = slice(-(series.MEDIAN_ROWS // 2), None)
-        jump = np.where(spikes[newest], (scaled - median)[newest] * self.wear.gain, 0)
-        together = (jump > 0).sum(1) >= max(2, min(3, len(self.spike) // 2))
-        spikes[newest] &= ~(together & (jump.sum(1) > 0))[:, None]
+        if np.count_nonzero(far[newest := slice(-(series.MEDIAN_ROWS // 2), None)]):
+            jump = np.where(far[newest], (scaled - median)[newest] * self.wear.gain[own], 0)
+            together = (jump > 0).sum(1) >= max(2, min(3, len(self.spike) // 2))
+            far[newest] &= ~(together & (jump.sum(1) > 0))[:, None]
+        spikes = np.zeros((len(scaled), len(restless)), bool)
+        spikes[:, own] = far
         return spikes
 
 

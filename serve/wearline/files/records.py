@@ -4,6 +4,7 @@ import io
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import chain, repeat
 from typing import Any
 
 import msgspec
@@ -73,17 +74,18 @@ def records_table(records: Iterable[Record], hints: Hints, line_word: str) -> Ta
     """None if there are none. Names that differ only in spelling are one column."""
     frames, lines, names = [], list[int](), dict[str, str]()
     for part in chunks(records, lambda _: 1, AT_ONCE):
+        numbers, rows = zip(*part, strict=True)
         spellings: dict[str, list[str]] = {}
-        for name in dict.fromkeys(name for _, cells in part for name in cells):
+        for name in dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, rows)))):
             spellings.setdefault(names.setdefault(fold_name(name), name), []).append(name)
-        lines += [number for number, _ in part]
+        lines += numbers
         if len(names) > MAX_CHANNELS or len(names) * len(lines) > MAX_CELLS:
             message = f"Rows have at most {MAX_CHANNELS:,} names and {MAX_CELLS:,} cells. Send them in parts."
             raise TooLarge("batch_too_large", message)
         columns = {
-            name: [cells.get(first) for _, cells in part]
+            name: list(map(dict.get, rows, repeat(first)))
             if not others
-            else [next((cells[key] for key in (first, *others) if key in cells), None) for _, cells in part]
+            else [next((cells[key] for key in (first, *others) if key in cells), None) for cells in rows]
             for name, (first, *others) in spellings.items()
         }
         series = [_column(f"_{name}", cells) for name, cells in columns.items()]
@@ -98,7 +100,7 @@ def records_table(records: Iterable[Record], hints: Hints, line_word: str) -> Ta
 
 def _column(name: str, cells: list[Any]) -> pl.Series:
     kinds = set(map(type, cells)) - {type(None)}
-    if float in kinds and kinds <= {float, int} and max(map(abs, filter(None, cells)), default=0) < 2**53:
+    if kinds == {float} or (kinds == {float, int} and max(map(abs, filter(None, cells)), default=0) < 2**53):
         return pl.Series(name, cells, dtype=pl.Float64, strict=False)
     if not kinds <= {str}:  # a whole number may be an id, which must keep every digit
         cells = [

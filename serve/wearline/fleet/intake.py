@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -30,6 +30,17 @@ NO_ROWS: Ints = np.array([], int)
 UNJUDGED = "none"  # in the place of the model that scored an asset, which has it scored again after a crash
 
 
+class Taken(msgspec.Struct, frozen=True):
+    """What came of an asset's `rows` in a delivery. It is `judged` if it has to be scored now."""
+
+    delivery: Delivery
+    rows: int
+    change: Change
+    conflicts: list[Conflict]
+    unread: Ints
+    judged: bool
+
+
 class Intake:
     def __init__(self, ledger: Ledger, judge: Judge) -> None:
         self.ledger, self.judge, self.layout = ledger, judge, ledger.layout
@@ -43,43 +54,47 @@ class Intake:
     def write(self, prepared: Sequence[Delivery]) -> list[Prediction | Problem]:
         """In one transaction. Returns what was said of each asset whose readings changed."""
         ledger, groups = self.ledger, [(each, *group) for each in prepared for group in each.groups]
-        changes, judged, conflicts = list[Change](), list[Change](), dict[str, list[Conflict]]()
         with ledger.editing([name for _, name, _ in groups]) as (connection, held):
-            unread = {}
-            for each, name, own in groups:
-                sound = [(index, each.rows[index]) for index in own.tolist() if index in each.rows]
-                change, conflicts[name] = self._merge(connection, held[name], sound, each.replace)
-                changes.append(change)
-                if len(sound) < len(own):
-                    unread[name] = own[each.sent.faults[own] > 0]
-                if change.rows and not each.complete:
-                    change.asset.standing.scored_by, change.asset.standing.combined_for = UNJUDGED, None
-                elif each.complete and (change.rows or change.asset.standing.scored_by == UNJUDGED):
-                    judged.append(change)
-            new = ((change.asset.id, row) for change in changes for row in change.rows)
+            taken = [self._take(connection, each, held[name], own) for each, name, own in groups]
+            new = ((own.change.asset.id, row) for own in taken for row in own.change.rows)
             readings.put_readings(ledger.database, connection, new)
+            judged = [own.change for own in taken if own.judged]
             self.judge.rescore(connection, judged)
-            for each, name, own in groups:
-                if name in unread:
-                    _note_unread(held[name], each.sent, unread[name], len(own))
-
+            for own in taken:
+                if len(own.unread):
+                    _note_unread(own.change.asset, own.delivery.sent, own.unread, own.rows)
         items = Items(ledger, 0)
-        for (each, name, own), change in zip(groups, changes, strict=True):
-            item, standing, bad = items.of(change.asset), change.asset.standing, unread.get(name, NO_ROWS)
-            each.receipt.stored += len(change.rows)
-            if count := len(bad) + len(conflicts[name]):
-                errors = chain(
-                    (each.sent.error(int(index), name) for index in bad),
-                    (self._conflict(each.sent, name, *conflict) for conflict in conflicts[name]),
-                )
-                first = next(errors)
-                each.receipt.refuse_many(chain([first], errors), count)
-                item = msgspec.to_builtins(first.failure()) if count == len(own) else item
-            if "warnings" in item and standing.alert and standing.clear:
-                item["warnings"] += [OLDER_DATA] * (standing.position.since(standing.alert.position) <= 0)
-            each.receipt.items += [msgspec.json.encode(item)] * each.complete
+        for own in taken:
+            self._acknowledge(own, items.of(own.change.asset))
         said = (change.asset.standing.prediction or change.asset.standing.problem for change in judged)
         return list(filter(None, said))
+
+    def _take(self, connection: sa.Connection, delivery: Delivery, asset: Asset, own: Ints) -> Taken:
+        sound = [(index, delivery.rows[index]) for index in own.tolist() if index in delivery.rows]
+        change, conflicts = self._merge(connection, asset, sound, delivery.replace)
+        unread = own[delivery.sent.faults[own] > 0] if len(sound) < len(own) else NO_ROWS
+        if change.rows and not delivery.complete:
+            asset.standing.scored_by, asset.standing.combined_for = UNJUDGED, None
+        judged = delivery.complete and bool(change.rows or asset.standing.scored_by == UNJUDGED)
+        return Taken(delivery, len(own), change, conflicts, unread, judged)
+
+    def _acknowledge(self, taken: Taken, item: dict[str, Any]) -> None:
+        """Add the asset's item and errors to its sender's receipt."""
+        sent, receipt = taken.delivery.sent, taken.delivery.receipt
+        name, standing = taken.change.asset.name, taken.change.asset.standing
+        receipt.stored += len(taken.change.rows)
+        if count := len(taken.unread) + len(taken.conflicts):
+            errors = chain(
+                (sent.error(int(index), name) for index in taken.unread),
+                (self._conflict(sent, name, *conflict) for conflict in taken.conflicts),
+            )
+            first = next(errors)
+            receipt.refuse_many(chain([first], errors), count)
+            item = msgspec.to_builtins(first.failure()) if count == taken.rows else item
+        if "warnings" in item and standing.alert and standing.clear:
+            item["warnings"] += [OLDER_DATA] * (standing.position.since(standing.alert.position) <= 0)
+        if taken.delivery.complete:
+            receipt.items.append(msgspec.json.encode(item))
 
     def remove(self, name: str, low: float, high: float) -> int:
         with self.ledger.editing([name], create=False) as (connection, held):

@@ -1,7 +1,7 @@
 """When and where windows are scored, and how much work may wait."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sized
+from collections.abc import Callable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -54,10 +54,10 @@ class Scheduler:
         self._coming += room and bool(self._waiting)
         return room
 
-    def score(self, window: Window) -> Outcome | Awaitable[Outcome]:
+    async def score(self, window: Window) -> Outcome:
         """A lone caller is answered at once."""
         if window.options.explain or window.options.trend or window.readings.size > SMALL_NUMBERS:
-            return self.run(lambda: self.predictor.score([window])[0])
+            return await self.run(lambda: self.predictor.score([window])[0])
         if len(self.under_way) == 1 == self._last_count:
             return self.predictor.score([window])[0]
         loop = asyncio.get_running_loop()
@@ -65,7 +65,7 @@ class Scheduler:
             loop.call_soon(self._gather, loop, 0, 0)
         future: asyncio.Future[Outcome] = loop.create_future()
         self._waiting.append((window, future))
-        return future
+        return await future
 
     async def run(self, job: Callable[[], T]) -> T:
         if self._jobs >= MOST_JOBS:

@@ -92,8 +92,7 @@ class Service:
             return window
         if record := window.options.record:
             self.require_may_record(headers)
-        scored = self.scheduler.score(window)
-        outcome = scored if isinstance(scored, Outcome) else await scored
+        outcome = await self.scheduler.score(window)
         if record and (verdict := self._note(outcome, self.recorder.judge(window, outcome))):
             await self.recorder.settle([verdict])
         return outcome

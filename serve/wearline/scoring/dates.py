@@ -1,6 +1,7 @@
 """A prediction in dates, for a fleet whose rows have them."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,10 +18,12 @@ def _as_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(min(seconds, LAST_SECOND), UTC).replace(tzinfo=None)
 
 
+@lru_cache(4096)  # a fleet shares few times
 def moment(seconds: float) -> str:
     return f"{_as_datetime(seconds).isoformat(timespec='seconds')}Z"
 
 
+@lru_cache(4096)
 def reading_time(seconds: float, period: float) -> str:
     """With a period of a day or more, times are those of the plant's clock, which has no zone."""
     text = _as_datetime(seconds).isoformat(timespec="milliseconds" if seconds % 1 else "seconds")

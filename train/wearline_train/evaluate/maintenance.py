@@ -1,5 +1,7 @@
 """What acting on the predictions would have gained, over whole lives that the model did not train on."""
 
+from typing import NamedTuple
+
 import numpy as np
 from msgspec import Struct
 
@@ -31,6 +33,14 @@ class Policy(Struct):
     cost: float
     failures: int
     wasted: float
+
+
+class Policies(NamedTuple):
+    perfect: Policy
+    by_risk: Policy
+    when_critical: Policy
+    fixed_age: Policy
+    to_failure: Policy
 
 
 def record_life(answers: Answers, age: Ints, chance: Floats, repaired: bool) -> Record:
@@ -69,7 +79,7 @@ def order_horizon(bins: RulBins, lead: int) -> int:
     return min(lead + 1, bins.critical)
 
 
-def compare_policies(records: list[Record], bins: RulBins, cost_ratio: float, lead: int) -> list[Policy]:
+def compare_policies(records: list[Record], bins: RulBins, cost_ratio: float, lead: int) -> Policies:
     """A replacement comes `lead` cycles after its order, and is too late if the asset fails before then."""
     require_costs(bins, cost_ratio, lead)
     lives = np.array([record.life for record in records])
@@ -87,10 +97,10 @@ def compare_policies(records: list[Record], bins: RulBins, cost_ratio: float, le
     ordered = np.array([record.alarms[RISKS.index(risk)][by_bin] for record in records])
     called = np.array([record.first_critical for record in records])
     fixed = (policy(f"Replace at the best fixed age, {age}", lives - age) for age in np.unique(lives) - 1)
-    return [
+    return Policies(
         policy("Perfect foresight", np.ones_like(lives)),
         policy(f"Order when failure_probability, with horizon {within}, reaches {risk:g}", ordered - lead),
         policy("Order at the first critical call", called - lead),
         min(fixed, key=lambda candidate: candidate.cost),
         policy("Run to failure", np.zeros_like(lives)),
-    ]
+    )

@@ -34,13 +34,13 @@ def gains(evaluation: Evaluation, spec: Profile, cost_ratio: float, lead: int) -
     sentences = [
         _notice(warnings, units),
         _errors(len(records), warnings, units, too_early, false_alarms),
-        _saving(policies[2], policies[3], terms),
+        _saving(policies.when_critical, policies.fixed_age, terms),
     ]
     costs = [
         [
             p.name,
             f"{1000 * p.cost:.3f}",
-            f"{p.cost / policies[0].cost - 1:+.1%}",
+            f"{p.cost / policies.perfect.cost - 1:+.1%}",
             str(p.failures),
             f"{p.wasted:.1f}",
         ]
