@@ -108,7 +108,7 @@ class Middleware:
                     else:
                         body += message["body"]
                     size = max(size, len(body))
-            scheduler.require_room()
+            await scheduler.admit(len(body))
             call.body = body
             return await scorer(self.service, call)
         finally:

@@ -66,6 +66,20 @@ def test_a_burst_is_shed_and_each_reply_goes_to_its_own_request(life):
                 assert (reply["error"]["code"], headers["retry-after"]) == ("overloaded", "1")
 
 
+def test_a_burst_of_many_turns_is_answered_whole_though_most_of_it_is_bad(life):
+    with running() as server, ExitStack() as stack:
+        calls = [stack.enter_context(send(server, b"")) for _ in range(300)]
+        assert answer(post(server, {}))[0] == 422  # by now the others are accepted too
+        server.process.send_signal(signal.SIGSTOP)
+        for i, call in enumerate(calls):
+            window = life[:5].tolist() if i % 100 < 10 else []
+            content = json.dumps({"asset_id": str(i), "window": window}).encode()
+            call.sendall(head(len(content)) + content)
+        server.process.send_signal(signal.SIGCONT)
+        said = [(status, reply.get("asset_id")) for status, reply, _ in map(answer, calls)]
+        assert said == [(200, str(i)) if i % 100 < 10 else (422, None) for i in range(300)]
+
+
 def test_connections_that_are_shed_again_and_again_stay_in_step(life):
     window, statuses = json.dumps(life.tolist()), []
     with running(max_waiting=2) as server, ExitStack() as stack:
