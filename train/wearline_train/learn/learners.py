@@ -101,8 +101,9 @@ def learn_trees(prepared: Prepared, folds: Folds) -> dict[str, TreeLearner]:
 def _examples(folds: Folds, samples: Samples, features: Features) -> tuple[Examples, Tensor]:
     """Windows as files give them, and some that are spoilt, with the life that each is of."""
     generator, healthy = torch.Generator().manual_seed(folds.seed), folds.shape.bins.healthy
-    usable = samples.original & ~folds.repaired[samples.life]
-    near = usable & ~samples.running & (samples.rul <= 1.3 * healthy)
+    every = folds.samples
+    usable = every.original & ~folds.repaired[every.life]
+    near = usable & ~every.running & (every.rul <= 1.3 * healthy)
     chance = torch.where(near, MOST_NEAR / near.sum(), MOST_FAR / (usable & ~near).sum()).clamp(max=1)
     rows = (usable & (torch.rand(len(chance), generator=generator) < chance)).nonzero()[:, 0]
     told = torch.where(torch.tensor(folds.has_age)[samples.life[rows]], samples.age[rows], torch.nan)

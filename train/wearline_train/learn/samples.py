@@ -69,8 +69,9 @@ class Samples:
         )
         self.new = torch.tensor(new[0])
         copies = list(enumerate(life.scaled for life in lives))
-        copies += [(i, _thinned(lives[i].scaled, rng)) for i in range(0, len(lives), SPOILT_EVERY)]
-        copies += [(i, _rounded(prepared, lives[i], rng)) for i in range(1, len(lives), SPOILT_EVERY)]
+        if isinstance(derived, Fusion):  # only the network learns from spoilt copies
+            copies += [(i, _thinned(lives[i].scaled, rng)) for i in range(0, len(lives), SPOILT_EVERY)]
+            copies += [(i, _rounded(prepared, lives[i], rng)) for i in range(1, len(lives), SPOILT_EVERY)]
         self.shape, limits = shape, prepared.profile.limits
         self.slope, self.weight = torch.tensor([limits.wear_slope, limits.wear_weight])
         # What a shift in the sensors does to them and to the fused channels [life, sensor, S].
@@ -79,9 +80,8 @@ class Samples:
         ]
         fused = torch.tensor(np.tensordot(shares, derived.weights, 1), dtype=torch.float32)
         self.spreading = torch.cat([torch.eye(len(self.slope)).expand(len(lives), -1, -1), fused], 2)
-        self.sums = torch.empty(
-            sum(len(scaled) + 1 for _, scaled in copies), 2 * shape.sensors, dtype=precision
-        )
+        size = sum(len(scaled) + 1 for _, scaled in copies), shape.sensors
+        self.totals, self.counts = torch.zeros(size, dtype=precision), torch.zeros(size)
         places, rows = [], []
         used = clock = 0
         for copy, (index, sensors) in enumerate(copies):
@@ -91,18 +91,17 @@ class Samples:
                 else derived.extend(sensors, lives[index])
             )
             asset, present = lives[index].asset, ~np.isnan(scaled)
-            self.sums[used] = 0
-            both = np.hstack([np.where(present, scaled, 0), present])
-            self.sums[used + 1 : used + 1 + len(both)] = torch.from_numpy(both.cumsum(0, np.float64))
+            for sums, values in ((self.totals, np.where(present, scaled, 0)), (self.counts, present)):
+                sums[used + 1 : used + 1 + len(scaled)] = torch.from_numpy(values.cumsum(0, np.float64))
             # `places` maps a cycle to its running sums, which lets windows span gaps.
             elapsed = asset.cycles - asset.cycles[0] + 1
             places.append(used + np.searchsorted(elapsed, np.arange(elapsed[-1] + 1), "right"))
             running, original = asset.remaining is None, copy < len(lives)
             facts = (clock + elapsed, elapsed, asset.cycles, asset.rul, running, index, original)
-            rows.append(np.column_stack(np.broadcast_arrays(*facts))[present[:, : sensors.shape[1]].any(1)])
-            used, clock = used + len(both) + 1, clock + len(places[-1])
+            rows.append(np.array(np.broadcast_arrays(*facts))[:, present[:, : sensors.shape[1]].any(1)])
+            used, clock = used + len(scaled) + 1, clock + len(places[-1])
         self.places = torch.from_numpy(np.concatenate(places).astype(np.int32))
-        table = torch.from_numpy(np.concatenate(rows).T.copy())
+        table = torch.from_numpy(np.ascontiguousarray(np.concatenate(rows, 1)))
         self.clock, self.elapsed, self.age, self.rul = table[:4]
         self.running, self.life, self.original = table[4] > 0, table[5], table[6] > 0
         self.edges = torch.tensor(shape.look_back, dtype=torch.float32)
@@ -145,7 +144,8 @@ class Samples:
     def _sums_before(self, rows: Tensor, back: Tensor) -> Tensor:
         """The running sums [B, N, 2S] up to `back` [B, N] cycles before the end of each window."""
         places = self.places.take(self.clock[rows, None] - back).flatten()
-        return self.sums.index_select(0, places).view(*back.shape, -1)
+        sums = [own.index_select(0, places) for own in (self.totals, self.counts)]
+        return torch.cat(sums, 1).view(*back.shape, -1)
 
     def draw(self, among: Tensor, count: int, generator: torch.Generator) -> Batch:
         """Random windows that end at rows `among`."""

@@ -1,6 +1,6 @@
 """Learning what the course of a sound window looks like, from windows cut all through the fleet's lives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -38,7 +38,7 @@ def learn_course_limits(
     whole = [[np.arange(end) for end in own] for own in ends]
     cuts = [[*own, *(rows[-rng.integers(1, 2 * baseline_rows) :] for rows in own)] for own in whole]
 
-    windows = [life.scaled[rows] for life, own in zip(lives, whole, strict=True) for rows in own]
+    windows = (life.scaled[rows] for life, own in zip(lives, whole, strict=True) for rows in own)
     shifts = _measure_shifts(windows, layout.sensors_of("smooth"), limits, newest, baseline_rows)
     scorer = Shifts(shifts, baseline_rows, noise, wear.slope)
 
@@ -78,7 +78,7 @@ def learn_course_limits(
 
 
 def _measure_shifts(
-    windows: list[Floats], smooth: Mask, limits: SensorLimits, newest: int, baseline_rows: int
+    windows: Iterable[Floats], smooth: Mask, limits: SensorLimits, newest: int, baseline_rows: int
 ) -> list[Shift]:
     """Each kind of shift with how it varies in sound windows, and the least limit."""
     half, sensors = baseline_rows // 2, len(limits.mean)

@@ -9,7 +9,7 @@ from wearline.checks import series
 from wearline.model.spec import Course
 from wearline_train.data.fleet import Asset
 from wearline_train.prepare.clusters import cluster
-from wearline_train.prepare.limits import covariance_of
+from wearline_train.prepare.limits import MOST_ROWS, covariance_of
 
 
 def learn_courses(
@@ -33,5 +33,6 @@ def learn_courses(
     courses = [
         Course(int(np.median(lives[group])), levels[group].mean(0).round(3).tolist()) for group in groups
     ]
-    steps = np.concatenate([np.diff(z, axis=0) for _, z in failed]).astype(np.float64)
+    every = 1 + sum(len(z) for _, z in failed) // MOST_ROWS
+    steps = np.concatenate([z[1::every] - z[:-1:every] for _, z in failed]).astype(np.float64)
     return courses, covariance_of(steps / np.sqrt(2)).round(6).tolist()
