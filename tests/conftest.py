@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
 from examples.make_pumps import pump_rows
 from tests.postgres import Postgres, find_postgres
@@ -36,6 +38,14 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("FAIL_ON_SKIP"):
         report.outcome, report.longrepr = "failed", f"Skipped under FAIL_ON_SKIP: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """As in the commands. Idle threads would spin on the core that the other worker needs."""
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

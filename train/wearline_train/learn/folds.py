@@ -56,6 +56,7 @@ class Folds:
     """A fleet split by asset, with its failures spread evenly. The lives of one machine stay together."""
 
     def __init__(self, prepared: Prepared, seed: int, width: int = Shape.width) -> None:
+        torch.set_num_threads(1)  # folds run side by side, and its idle threads would spin
         profile, lives = prepared.profile, prepared.lives
         oldest = max(int(life.asset.cycles[-1]) for life in lives)
         failed = np.array([life.asset.remaining is not None for life in lives])
@@ -86,7 +87,6 @@ class Folds:
 
     def train(self, plan: Plan, label: str = "Training") -> list[Network]:
         """Members train side by side on one thread each, so the result is the same on any number of cores."""
-        torch.set_num_threads(1)
 
         def member(fold: int) -> Network:
             rows = ((self.fold != fold) & ~self.repaired)[self.samples.life].nonzero()[:, 0]
