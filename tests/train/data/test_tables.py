@@ -142,7 +142,8 @@ def test_periods(text, period):
 
 def test_useless_sensors_and_a_bad_asset_are_both_reported(pumps, tmp_path, capsys):
     rng = np.random.default_rng(0)
-    noise = pumps.with_columns(**{name: rng.normal(size=len(pumps)).round(3) for name in SENSORS})
+    half = pumps.filter(pl.col("Pump") <= "P-030")
+    noise = half.with_columns(**{name: rng.normal(size=len(half)).round(3) for name in SENSORS})
     pl.concat([noise, noise.head(1).with_columns(pl.col(SENSORS[0]) + 1)]).write_csv(tmp_path / "noise.csv")
     status = train(
         [
@@ -158,7 +159,7 @@ def test_useless_sensors_and_a_bad_asset_are_both_reported(pumps, tmp_path, caps
     out = capsys.readouterr().out
     assert (status, (tmp_path / "m.onnx").exists()) == (1, True)
     assert "Left out asset 'P-001'" in out
-    assert "Assets: 59 (39 failed, 20 still running)" in out
+    assert "Assets: 29 (19 failed, 10 still running)" in out
     assert "The sensors add nothing" in out
 
 
