@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from statistics import NormalDist, median
 
 import numpy as np
@@ -57,8 +56,11 @@ def expected_failures(by_horizon: Floats) -> ExpectedFailures:
         spectra = np.vstack([spectra, np.ones((len(terms) % 2, spectra.shape[1]))])
         terms = np.fft.irfft(spectra[::2] * spectra[1::2], size)
     shifts = np.rint(max(mean - fewer, more - mean) * NORMAL).astype(int)
-    counts = np.convolve(terms[0, : len(chances) + 1].clip(0), np.bincount(shifts - shifts[0]) / len(shifts))
-    low, high = (counts.cumsum().searchsorted([0.05, 0.95]) + shifts[0]).clip(0, len(chances)).tolist()
+    first, last = np.flatnonzero(terms[0] > 1e-12)[[0, -1]]  # in a large fleet, few counts are possible
+    counts = np.convolve(terms[0, first : last + 1].clip(0), np.bincount(shifts - shifts[0]) / len(shifts))
+    low, high = (
+        (counts.cumsum().searchsorted([0.05, 0.95]) + first + shifts[0]).clip(0, len(chances)).tolist()
+    )
     return ExpectedFailures(round(float(mean), 2), low, high)
 
 
@@ -66,8 +68,9 @@ def expected_among(outcomes: Sequence[Outcome], predictor: Predictor, horizon: i
     """Each asset's horizon runs from its own newest reading."""
     known = np.array([outcome.distribution for outcome in outcomes if isinstance(outcome, Prediction)])
     known = known.reshape(-1, len(predictor.spec.bins.edges))
-    within = partial(predictor.estimator.failure_probability, known)
-    return expected_failures(np.array(list(map(within, horizons(predictor.spec, horizon)))))
+    return expected_failures(
+        predictor.estimator.failure_probability(known, horizons(predictor.spec, horizon)).T
+    )
 
 
 def track_record(ended: Sequence[tuple[str, float | None]], missed: int) -> TrackRecord:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from functools import partial
 from typing import Annotated, Any, Literal, cast
 
 import msgspec
@@ -91,10 +90,10 @@ class Items:
             status.due, status.overdue = due(*dating), self.is_overdue(due_at(*dating))
         item = {**msgspec.to_builtins(prediction), **msgspec.to_builtins(status)}
         if self.horizon is not None and self.is_current(stored := asset.distribution or b""):
-            item["failure_probability"] = round(float(self.chances([stored], self.horizon)[0]), 4)
+            item["failure_probability"] = round(self.chances([stored], [self.horizon]).item(), 4)
             if self.period and not status.overdue and (waited := self.waited(standing.newest)) is not None:
-                chance = self.chances([stored], self.horizon, waited)[0]
-                item["failure_probability_from_today"] = round(float(chance), 4)
+                chance = self.chances([stored], [self.horizon], waited).item()
+                item["failure_probability_from_today"] = round(chance, 4)
         return item
 
     def is_current(self, stored: bytes) -> bool:
@@ -113,12 +112,14 @@ class Items:
         """A fleet with shorter periods goes by the moment."""
         return at - at % DAY if (self.period or 0) >= DAY else at
 
-    def chances(self, stored: Sequence[bytes], horizon: float, waited: int = 0) -> Floats:
-        """Of failing within the horizon, for assets that have `waited` so long and are still running."""
+    def chances(self, stored: Sequence[bytes], horizons: Sequence[float], waited: int = 0) -> Floats:
+        """[horizon, asset]: of failing within each, for assets that have `waited` so long and still run."""
         distribution = np.frombuffer(b"".join(stored), "<f4").reshape(len(stored), -1)[:, 2:]
-        by = partial(self.ledger.predictor.estimator.failure_probability, distribution)
-        gone = by(waited - 1)
-        return np.divide(by(waited + horizon) - gone, 1 - gone, np.ones_like(gone), where=gone < 1 - 1e-6)
+        ends = [waited + horizon for horizon in (-1, *horizons)]
+        by = self.ledger.predictor.estimator.failure_probability(distribution, ends).T
+        gone, later = by[0], by[1:]
+        left: Floats = np.divide(later - gone, 1 - gone, np.ones_like(later), where=gone < 1 - 1e-6)
+        return left
 
     def event(self, asset_id: str, event: Event) -> EventItem:
         when = reading_time(event.at, self.period) if self.period else None

@@ -111,9 +111,7 @@ def overview(ledger: Ledger, horizon: int) -> Overview:
                     overdue += 1
                 elif items.is_current(stored) and (waited := items.waited(seen)) is not None:
                     by_wait[waited].append(stored)
-            parts += [
-                np.array([items.chances(own, h, waited) for h in within]) for waited, own in by_wait.items()
-            ]
+            parts += [items.chances(own, within, waited) for waited, own in by_wait.items()]
         chances = np.hstack([np.empty((len(within), 0)), *parts])
         return Overview(
             ledger.name or "",

@@ -78,7 +78,8 @@ class Estimator:
         )
         return float(1 - degrading) / 2, float(degrading - critical) / 2
 
-    def failure_probability(self, distribution: Floats, within: float) -> Floats:
-        share = np.clip((within + 1 - self.edges[:-1]) / np.diff(self.edges), 0, 1)
-        chance: Floats = np.minimum(distribution[..., :-1] @ share, 1)
+    def failure_probability(self, distribution: Floats, within: float | Sequence[float]) -> Floats:
+        """Several horizons give a last axis."""
+        share = np.clip((np.asarray(within)[..., None] + 1 - self.edges[:-1]) / np.diff(self.edges), 0, 1)
+        chance: Floats = np.minimum(distribution[..., :-1] @ share.T, 1)
         return chance

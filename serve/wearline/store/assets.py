@@ -157,7 +157,7 @@ def distributions(connection: sa.Connection, fleet_id: int, states: Sequence[str
     """Each with `seen` and `due`."""
     query = _of(fleet_id, standings.c.distribution, assets.c.seen, assets.c.due)
     query = query.join(standings, standings.c.asset_id == assets.c.id).where(assets.c.state.in_(states))
-    return connection.execute(query).partitions(5_000)
+    return connection.execute(query).partitions(2_000)  # larger arrays would each be mapped afresh
 
 
 def scored_by_others(connection: sa.Connection, fleet_id: int, model: str, limit: int) -> list[str]:
