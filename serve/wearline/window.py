@@ -1,7 +1,6 @@
 """A validated window: rows in the model's channel order, oldest first, and what is asked of them."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -74,8 +73,6 @@ def invalid_field(error: msgspec.ValidationError) -> BadInput:
 
 def make_options(values: Mapping[str, object], *, from_text: bool = False) -> Options:
     """A null is the default. Numbers may be numpy's, a whole one may be 220.0, and an id a whole number."""
-    with suppress(msgspec.ValidationError):
-        return msgspec.convert(values, Options)
     plain = {}
     for name, value in values.items():
         value = value.item() if isinstance(value, np.generic) else value

@@ -71,15 +71,18 @@ class Cleaner:
     def _clean(self, windows: list[Window]) -> Iterator[Cleaned | Refused]:
         stack = Stack.of(windows)
         scaled, faulty, astray = self.screen.look(windows, stack)
-        suspects = {i: windows[i] for i in faulty}
-        lacking = dict(self._only_lacking(suspects)) if faulty else {}
-        found = self._find_faults({i: suspects[i] for i in faulty - lacking.keys()})
+        lacking: dict[int, Cleaned] = {}
+        found: dict[int, Findings] = {}
+        if faulty:
+            lacking = dict(self._only_lacking({i: windows[i] for i in faulty}))
+        if rest := faulty.difference(lacking):
+            found = self._find_faults({i: windows[i] for i in rest})
         for i, window in enumerate(windows):
             own = scaled[:, stack.rows(i)]
             if i in lacking:
                 yield lacking[i]
-            elif i in faulty or i in astray:
-                yield self._look_closer(window, found[i] if i in faulty else own)
+            elif i in found or i in astray:
+                yield self._look_closer(window, found.get(i), own)
             else:
                 yield Cleaned(window, window.age, [], stack.lengths[i], own)
 
@@ -107,18 +110,13 @@ class Cleaner:
         return Screen(self.checks, self.course, present) if any(absent) and self._enough(present) else None
 
     def _find_faults(self, windows: dict[int, Window]) -> dict[int, Findings]:
-        if not windows:
-            return {}
         stack = Stack.of(windows.values())
         found = self.checks.find_faults(list(windows.values()), stack)
         return {key: found[stack.rows(i)] for i, key in enumerate(windows)}
 
-    def _look_closer(self, window: Window, known: Findings | Floats) -> Cleaned | Refused:
-        """What is `known` is its faults, or its scaled rows if it has none."""
+    def _look_closer(self, window: Window, found: Findings | None, scaled: Floats) -> Cleaned | Refused:
         try:
-            draft = (
-                self._draft(window, known) if isinstance(known, Findings) else self._faultless(window, known)
-            )
+            draft = self._faultless(window, scaled) if found is None else self._draft(window, found)
             likeliest, *others = self.course.settle(draft, window.cycles is not None)
             return self._finish(window, likeliest, [self._finish(window, other, []) for other in others])
         except Refused as refusal:

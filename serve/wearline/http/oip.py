@@ -118,7 +118,7 @@ def _read(spec: Spec, call: Call) -> tuple[Inference, Iterator[Window | Wearline
     def windows() -> Iterator[Window | WearlineError]:
         for index, rows in enumerate(batch):
             age = math.nan if ages is None else float(ages.flat[index])
-            cycle = None if math.isnan(age) else int(age) if age.is_integer() else age
+            cycle = None if math.isnan(age) else age
             if math.isnan(rows[0, 0]):  # shorter windows of a batch are padded on the left
                 rows = rows[np.isnan(rows).all(1).argmin() :]
             try:

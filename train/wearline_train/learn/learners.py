@@ -101,7 +101,7 @@ def learn_trees(prepared: Prepared, folds: Folds) -> dict[str, TreeLearner]:
 def _examples(folds: Folds, samples: Samples, features: Features) -> tuple[Examples, Tensor]:
     """Windows as files give them, and some that are spoilt, with the life that each is of."""
     generator, healthy = torch.Generator().manual_seed(folds.seed), folds.shape.bins.healthy
-    every = folds.samples
+    every = folds.samples  # whose original rows come first, and are those of `samples`
     usable = every.original & ~folds.repaired[every.life]
     near = usable & ~every.running & (every.rul <= 1.3 * healthy)
     chance = torch.where(near, MOST_NEAR / near.sum(), MOST_FAR / (usable & ~near).sum()).clamp(max=1)

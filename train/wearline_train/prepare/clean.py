@@ -29,7 +29,7 @@ class Life:
 @np.errstate(all="ignore")
 def clean(checks: SensorChecks, asset: Asset, baseline_rows: int) -> Life:
     window = Window(asset.readings, asset.cycles, None, Options())
-    found, first = checks.find_faults([window], Stack([len(asset.cycles)])), 0
+    found, first = checks.find_faults([window], Stack.of([window])), 0
     while fall := WearCourse(checks.wear, found.scaled).fall(checks.limits.recovery):
         if fall - first > baseline_rows // 2 or fall > 2 * baseline_rows:
             break
