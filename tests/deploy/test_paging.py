@@ -73,7 +73,7 @@ def test_a_critical_asset_pages_once_until_another_replica_hears_of_its_overhaul
     assert "what-if" not in firing
 
     overhaul(site.b, "ESN-104")
-    site.monitoring.catch_up(site.b)
+    site.monitoring.catch_up(site.a, site.b)
     assert "ESN-104" not in site.monitoring.firing(ASSET)
     page(site, "ESN-104", "resolved")
     assert len(page(site, "ESN-104")) == 1
